@@ -30,25 +30,32 @@ require_build_tools() {
     require cc:gcc c++:g++ make:make perl:perl
 }
 
-# Builds the optimised binary and prints its path, wherever cargo's settings put it.
-build_release() {
-    require_build_tools
-    cargo build --manifest-path "$ROOT/Cargo.toml" --release --locked --bin dgkafka \
-        --message-format json-render-diagnostics |
-        sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'
+# Builds the optimised binary and exports its path as DGKAFKA_BIN, unless that is set already.
+use_release_binary() {
+    if [[ -z ${DGKAFKA_BIN:-} ]]; then
+        require_build_tools
+        # Cargo's own report holds the path, wherever its settings put the binary.
+        DGKAFKA_BIN=$(cargo build --manifest-path "$ROOT/Cargo.toml" --release --locked \
+            --bin dgkafka --message-format json-render-diagnostics |
+            sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
+    fi
+    [[ -x $DGKAFKA_BIN ]] || fail "DGKAFKA_BIN is '$DGKAFKA_BIN', which is not a program"
+    DGKAFKA_BIN=$(realpath "$DGKAFKA_BIN")
+    export DGKAFKA_BIN
 }
 
 # Puts first on PATH a Python environment that holds scripts/requirements/NAME.txt.
 use_python_environment() {
-    local environment=$CACHE_DIR/python-$1
-    local wanted=$ROOT/scripts/requirements/$1.txt
-    if [[ ! -x $environment/bin/python ]] || ! cmp -s "$wanted" "$environment/installed.txt"; then
+    local environment=$CACHE_DIR/python-$1 requirements=$ROOT/scripts/requirements wanted
+    # One list may include another, and an environment does not survive a move.
+    wanted=$(echo "$environment" && cat "$requirements"/*.txt)
+    if [[ ! -x $environment/bin/python || $(cat "$environment/installed" 2>&1) != "$wanted" ]]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
         say "Installing the Python packages for $1"
         python3 -m venv --clear "$environment"
         "$environment/bin/python" -m pip install --quiet --disable-pip-version-check \
-            --requirement "$wanted" >&2
-        cp "$wanted" "$environment/installed.txt"
+            --requirement "$requirements/$1.txt" >&2
+        echo "$wanted" >"$environment/installed"
     fi
     export PATH=$environment/bin:$PATH
 }

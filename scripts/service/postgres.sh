@@ -50,10 +50,11 @@ postgres_start() {
     # Our server is not running, but the pid in a leftover file may be in use again.
     rm -f "$data/postmaster.pid"
     port=$(claim_port "$folder" server)
+    # Sized so that no checkpoint falls in a bulk load. scripts/bench reads the commit times.
     launch "$folder" "${as_owner[@]}" "$bin/postgres" -D "$data" -p "$port" \
         -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c lc_messages=C \
         -c max_connections=300 -c shared_buffers=1GB -c wal_buffers=64MB \
-        -c max_wal_size=16GB -c checkpoint_timeout=30min
+        -c max_wal_size=16GB -c checkpoint_timeout=30min -c track_commit_timestamp=on
     exec 9<&-
     await_log_line "$folder" "database system is ready to accept connections"
 }
