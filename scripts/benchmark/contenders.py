@@ -13,9 +13,19 @@ from benchmark.dataset import Dataset, copy_files
 
 Commands = list[list[str]]
 
-MQ_BRIDGE_BATCH_SIZE = 10_000
+# The fastest of 2,000 to 50,000 rows a batch and 1 to 8 tasks, on two cores.
+MQ_BRIDGE_BATCH_SIZE = 50_000
 MQ_BRIDGE_CONCURRENCY = 2
-MQ_BRIDGE_CONSUMER_OPTIONS: dict[str, str] = {}
+# By default librdkafka rests for a second whenever its queue is full, which halves the rate.
+MQ_BRIDGE_CONSUMER_OPTIONS = {"fetch.queue.backoff.ms": "10"}
+MQ_BRIDGE_SETTINGS = ", ".join(
+    [
+        "bulk_copy",
+        f"batch_size {MQ_BRIDGE_BATCH_SIZE}",
+        f"concurrency {MQ_BRIDGE_CONCURRENCY}",
+        *(f"{name} {value}" for name, value in MQ_BRIDGE_CONSUMER_OPTIONS.items()),
+    ]
+)
 
 
 @dataclass(frozen=True)

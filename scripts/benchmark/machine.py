@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from xml.etree import ElementTree
 
-from benchmark.contenders import MQ_BRIDGE, Contender, dgkafka_binary
+from benchmark.contenders import MQ_BRIDGE, MQ_BRIDGE_SETTINGS, Contender, dgkafka_binary
 from benchmark.database import Database
 
 KAFKA_POM = Path(__file__).resolve().parents[1] / "service" / "kafka.pom.xml"
@@ -34,5 +34,5 @@ def versions(contenders: Collection[Contender], database: Database) -> list[str]
         f"PostgreSQL {database.setting('server_version')}: {settings}",
     ]
     if MQ_BRIDGE in contenders:
-        lines.append(f"mq-bridge {metadata.version('mq-bridge')}")
+        lines.append(f"mq-bridge {metadata.version('mq-bridge')}: {MQ_BRIDGE_SETTINGS}")
     return lines
