@@ -1,0 +1,83 @@
+//! The command line: arguments in, tables and exit codes out.
+
+mod arguments;
+mod logging;
+mod progress;
+mod report;
+
+use std::fs::File;
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use self::arguments::{Arguments, Command};
+use self::progress::Progress;
+use crate::command::{check, load, produce, setup};
+use crate::config::Job;
+use crate::model::{Error, ErrorKind, Result, printable};
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::from_environment();
+    let bar = progress::bar(matches!(arguments.command, Command::Load(_)));
+    logging::start(arguments.verbose, bar.clone());
+    finish(run(arguments.command, bar))
+}
+
+fn finish(outcome: Result<()>) -> ExitCode {
+    let Err(error) = outcome else {
+        return ExitCode::SUCCESS;
+    };
+    let _ = writeln!(io::stderr(), "error: {}", printable(&error.message));
+    ExitCode::from(match error.kind {
+        ErrorKind::Other | ErrorKind::Stale => 1,
+        ErrorKind::Config => 2,
+        ErrorKind::Source | ErrorKind::SourceDown => 3,
+        ErrorKind::Target | ErrorKind::TargetDown => 4,
+        ErrorKind::DataLost => 5,
+        ErrorKind::Fenced => 6,
+        ErrorKind::ErrorLimit => 7,
+    })
+}
+
+fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
+    match command {
+        Command::Setup { config } => show(&report::setup(&setup::run(&Job::read(&config)?)?)),
+        Command::Check { config, json } => {
+            let found = check::run(&Job::read(&config)?);
+            show(&if json { format!("{:#}\n", serde_json::json!(found)) } else { report::check(&found) })?;
+            found.failure.map_or(Ok(()), |kind| Err(Error::new(kind, "the job cannot run; see the checks that failed")))
+        }
+        Command::Load(arguments) => {
+            let job = Job::read(&arguments.config)?;
+            let mut progress = Progress::new(bar);
+            let (last, outcome) = load::run(job, arguments.options(), |snapshot| progress.update(snapshot));
+            let elapsed = progress.finish();
+            if last.lag.is_some() || outcome.is_ok() {
+                show(&report::summary(&last, elapsed))?;
+            }
+            outcome
+        }
+        Command::Produce { config, input, topic } => {
+            let job = Job::read(&config)?;
+            let (topic, count) = match input.filter(|path| path != Path::new("-")) {
+                Some(path) => {
+                    let file = File::open(&path)
+                        .map_err(|error| Error::config(format!("cannot open {}: {error}", path.display())))?;
+                    produce::run(&job, topic.as_deref(), BufReader::with_capacity(1 << 16, file))?
+                }
+                None => produce::run(&job, topic.as_deref(), io::stdin().lock())?,
+            };
+            show(&format!("Sent {count} messages to topic {topic}.\n"))
+        }
+    }
+}
+
+/// A reader that has left, such as `head`, is no failure.
+fn show(text: &str) -> Result<()> {
+    match io::stdout().write_all(printable(text).as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(ErrorKind::Other, format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,117 @@
+//! Results as text for people.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use prettytable::format::{Alignment, FormatBuilder};
+use prettytable::{Cell, Row, Table};
+
+use crate::command::check::Report;
+use crate::command::setup::Setup;
+use crate::mapping::{Filling, Place};
+use crate::model::printable;
+use crate::observe::Snapshot;
+
+/// Columns whose title is in `NUMERIC` are set to the right.
+fn table<const N: usize>(titles: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    const NUMERIC: [&str; 4] = ["Partition", "Committed", "Latest", "Lag"];
+    let cell = |(text, title): (&str, &str)| {
+        Cell::new_align(&printable(text), if NUMERIC.contains(&title) { Alignment::RIGHT } else { Alignment::LEFT })
+    };
+    let row = |texts: [&str; N]| Row::new(texts.into_iter().zip(titles).map(cell).collect());
+    let mut table = Table::init(rows.map(|texts| row(texts.each_ref().map(String::as_str))).collect());
+    table.set_titles(row(titles));
+    table.set_format(FormatBuilder::new().padding(0, 2).build());
+    table.to_string().lines().map(|line| line.trim_end().to_owned() + "\n").collect()
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn time(time: Option<DateTime<Utc>>) -> String {
+    or_dash(time.map(|time| time.format("%F %T%.3f %z")))
+}
+
+fn columns(fillings: &[Filling]) -> String {
+    let row = |filling: &Filling| {
+        let place = filling.runs_in.map(|place| if place == Place::Loader { "loader" } else { "database" });
+        let unmapped = if place.is_some() { "the key of that name" } else { "nothing: it gets its default" };
+        [filling.column.clone(), or_dash(place), filling.mapping.clone().unwrap_or(unmapped.into())]
+    };
+    format!("[Columns]\n{}", table(["Column", "Runs in", "Filled by"], fillings.iter().map(row)))
+}
+
+pub(super) fn setup(setup: &Setup) -> String {
+    let tables = setup
+        .tables
+        .iter()
+        .map(|(name, is_new)| format!("{} table {name}\n", if *is_new { "Created" } else { "Kept existing" }));
+    format!("{}\n{}\nRows go in by {}.\n", tables.collect::<String>(), columns(&setup.fillings), setup.method)
+}
+
+pub(super) fn check(report: &Report) -> String {
+    let group = or_dash(report.group.as_ref());
+    let recorded = report.recorded.iter().map(|it| {
+        [
+            group.clone(),
+            it.topic.clone(),
+            it.partition.clone(),
+            it.committed.to_string(),
+            it.latest.to_string(),
+            time(it.start),
+            time(it.end),
+        ]
+    });
+    let kafka = report.kafka.iter().map(|it| {
+        [
+            group.clone(),
+            it.topic.clone(),
+            it.partition.clone(),
+            or_dash(it.committed),
+            it.latest.to_string(),
+            time(Some(it.timestamp)),
+            or_dash(it.lag),
+        ]
+    });
+    let checks = report.checks.iter().map(|check| {
+        let verdict = check.ok.map_or("skipped", |ok| if ok { "ok" } else { "FAILED" });
+        [check.name.to_owned(), verdict.to_owned(), check.detail.clone()]
+    });
+    let cut = report.totals.get("cut_values").map_or(String::new(), |count| format!(", Cut values = {count}"));
+    let mut blocks = vec![
+        format!("Database = {}, Topic = {}, Group = {group}\n", report.database, report.topics.join(", ")),
+        format!(
+            "[Last recorded offset]\n{}",
+            table(["Group", "Topic", "Partition", "Committed", "Latest", "Start", "End"], recorded)
+        ),
+        format!(
+            "[Offset from Kafka]\n{}",
+            table(["Group", "Topic", "Partition", "Committed", "Latest", "Timestamp", "Lag"], kafka)
+        ),
+        format!("Lag = {}, Rejects = {}{cut}\n", or_dash(report.lag), or_dash(report.rejects)),
+    ];
+    blocks.extend((!report.columns.is_empty()).then(|| columns(&report.columns)));
+    blocks.push(format!("[Checks]\n{}", table(["Check", "Result", "Detail"], checks)));
+    blocks.join("\n")
+}
+
+pub(super) fn summary(last: &Snapshot, elapsed: Duration) -> String {
+    let counts = last.counts;
+    let unless_zero = |count: u64, text: String| if count > 0 { text } else { String::new() };
+    format!(
+        "Read {} messages{} in {:.1} s: {} loaded, {} rejected, {} tombstones{}.\n{}{}",
+        counts.read,
+        unless_zero(counts.documents - counts.read, format!(" ({} documents)", counts.documents)),
+        elapsed.as_secs_f64(),
+        counts.loaded,
+        counts.rejected,
+        counts.tombstones,
+        unless_zero(counts.dropped, format!(", {} dropped by a trigger or rule", counts.dropped)),
+        unless_zero(counts.cut_values, format!("{} values were cut to length by a cast.\n", counts.cut_values)),
+        unless_zero(
+            counts.asked_values,
+            format!("{} values had a spelling that only the database could read.\n", counts.asked_values)
+        ),
+    )
+}

@@ -1,0 +1,168 @@
+//! `check`: whether the job can run, and where it stands. It changes nothing.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::config::Job;
+use crate::mapping::Filling;
+use crate::model::{Error, ErrorKind, Extent, Progress, Result};
+use crate::pipeline::{self, Moves};
+use crate::sink::{self, Sink};
+use crate::source::{self, Source};
+
+/// As JSON, this is what `--json` prints.
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub ok: bool,
+    pub database: String,
+    pub topics: Vec<String>,
+    pub group: Option<String>,
+    pub output_table: Option<String>,
+    pub checks: Vec<Check>,
+    pub recorded: Vec<Recorded>,
+    pub kafka: Vec<InKafka>,
+    pub lag: Option<i64>,
+    pub rejects: Option<i64>,
+    pub totals: BTreeMap<String, i64>,
+    pub columns: Vec<Filling>,
+    /// The kind of the first failure.
+    #[serde(skip)]
+    pub failure: Option<ErrorKind>,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    /// `None` if it could not be tried, because another failed.
+    pub ok: Option<bool>,
+    pub detail: String,
+}
+
+#[derive(Serialize)]
+pub struct Recorded {
+    pub topic: String,
+    pub partition: String,
+    pub committed: i64,
+    pub latest: i64,
+    pub start: Option<DateTime<Utc>>,
+    pub end: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize)]
+pub struct InKafka {
+    pub topic: String,
+    pub partition: String,
+    /// The consumer group's copy of the recorded offset.
+    pub committed: Option<i64>,
+    pub latest: i64,
+    pub timestamp: DateTime<Utc>,
+    pub lag: Option<i64>,
+}
+
+impl Report {
+    fn note<T>(
+        &mut self,
+        name: &'static str,
+        outcome: Option<Result<T>>,
+        describe: impl FnOnce(&T) -> String,
+    ) -> Option<T> {
+        let (ok, detail) = match &outcome {
+            Some(Ok(value)) => (Some(true), describe(value)),
+            Some(Err(error)) => (Some(false), error.to_string()),
+            None => (None, "not tried, because of another failure".into()),
+        };
+        self.checks.push(Check { name, ok, detail });
+        outcome?.map_err(|Error { kind, .. }| self.failure.get_or_insert(kind)).ok()
+    }
+
+    fn check_source(&mut self, job: &Job) -> Option<(Box<dyn Source>, Vec<Extent>)> {
+        let greeted = source::open(&job.input, self.group.as_deref().unwrap_or("dgkafka"))
+            .and_then(|source| Ok((source.greet()?, source)));
+        let source = self.note("brokers", Some(greeted), |(greeting, _)| greeting.clone()).map(|(_, source)| source);
+        let extents = self.note("topic", source.as_ref().map(|source| source.survey()), |extents| {
+            let differs = job.input.expected_partitions.filter(|expected| *expected != extents.len());
+            let remark =
+                differs.map_or(String::new(), |expected| format!(" (partition_num says {expected}; all are loaded)"));
+            format!("{}, {} partitions{remark}", job.input.topics.join(", "), extents.len())
+        });
+        source.zip(extents)
+    }
+
+    fn check_target(&mut self, job: &Job, sink: Option<&dyn Sink>) -> Option<Vec<Progress>> {
+        let stored = sink.map(|sink| {
+            sink.check_access()?;
+            (self.totals, self.rejects) = (sink.totals()?, sink.reject_count()?);
+            sink.progress()
+        });
+        let stored = self.note("rights", stored, |_| "the job's tables exist and can be written".into());
+        let prepared = sink.map(|sink| pipeline::prepare(job, sink));
+        let prepared =
+            self.note("mappings", prepared, |prepared| format!("rows go in by {}", prepared.loader.method()));
+        self.columns = prepared.map(|prepared| prepared.plan.fillings).unwrap_or_default();
+        stored
+    }
+
+    fn list_offsets(
+        &mut self,
+        source: Option<&(Box<dyn Source>, Vec<Extent>)>,
+        stored: Vec<Progress>,
+        starts: Option<Vec<Option<i64>>>,
+    ) {
+        if let Some((source, extents)) = source {
+            let (published, timestamp) = (source.published(extents).unwrap_or_default(), Utc::now());
+            let row = |(index, extent): (usize, &Extent)| {
+                let recorded = stored.iter().find(|it| it.partition == extent.partition).map(|it| it.position.offset);
+                let position = recorded.or_else(|| *starts.as_ref()?.get(index)?).unwrap_or(extent.earliest);
+                InKafka {
+                    topic: extent.partition.topic.clone(),
+                    partition: extent.partition.id.clone(),
+                    committed: published.get(index).copied().flatten(),
+                    latest: extent.end,
+                    timestamp,
+                    lag: self.output_table.is_some().then(|| (extent.end - position).max(0)),
+                }
+            };
+            self.kafka = extents.iter().enumerate().map(row).collect();
+            self.lag = self.kafka.iter().map(|row| row.lag).sum();
+        }
+        let row = |it: Progress| Recorded {
+            topic: it.partition.topic,
+            partition: it.partition.id,
+            committed: it.position.offset,
+            latest: it.latest,
+            start: it.batch_start,
+            end: it.batch_end,
+        };
+        self.recorded = stored.into_iter().map(row).collect();
+    }
+}
+
+pub fn run(job: &Job) -> Report {
+    let sink = sink::open(job);
+    let names = sink.as_ref().ok().map(|sink| sink.names());
+    let mut report = Report {
+        database: names.map_or(&job.database.name, |names| &names.database).clone(),
+        topics: job.input.topics.clone(),
+        group: names.map(|names| names.group.clone()).or(job.input.consumer_group.clone()),
+        output_table: names.map(|names| names.output_table.clone()),
+        ..Report::default()
+    };
+    let sink = report.note("database", Some(sink), |sink| sink.names().server.clone());
+    let stored = report.check_target(job, sink.as_deref());
+    // Read after the stored positions, so that a running load cannot seem to be past the end.
+    let source = report.check_source(job);
+    report.checks.rotate_right(2);
+    let requests = match (&sink, &source, &stored) {
+        (Some(sink), Some((source, extents)), Some(stored)) if sink.table().is_some() => {
+            Some(pipeline::reconcile(job, &**sink, &**source, extents, stored, Moves::default()))
+        }
+        _ => None,
+    };
+    let requests = report.note("offsets", requests, |_| "every partition has a place to go on from".into());
+    let starts = requests.map(|requests| requests.iter().map(|request| request.move_to).collect());
+    report.list_offsets(source.as_ref(), stored.unwrap_or_default(), starts);
+    report.ok = report.failure.is_none();
+    report
+}

@@ -1,0 +1,6 @@
+//! One file a command. Each gives a result for `cli` to show.
+
+pub mod check;
+pub mod load;
+pub mod produce;
+pub mod setup;

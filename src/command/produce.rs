@@ -1,0 +1,56 @@
+//! `produce`: sends lines to the job's topic, a message each.
+
+use std::io::{BufRead, Read};
+
+use crate::config::Job;
+use crate::model::{Error, ErrorKind, Result};
+use crate::source::{self, kafka::Producer};
+
+/// Above what brokers are usually set to take.
+const MAX_LINE_BYTES: u64 = 64 << 20;
+
+/// Gives the topic and the count of messages. Lines go to the partitions in turn.
+pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(String, u64)> {
+    let mut input = job.input.clone();
+    input.topics.retain(|name| topic.is_none_or(|wanted| wanted == name));
+    let [topic] = input.topics.as_slice() else {
+        return Err(Error::config(format!(
+            "choose one of the job's topics with --topic: {}",
+            job.input.topics.join(", ")
+        )));
+    };
+    let partitions = source::open(&input, "dgkafka")?.survey()?.len() as i32;
+    let producer = Producer::new(&input, topic)?;
+    // So that many short runs do not all fill the first partition.
+    let mut partition = (std::process::id() % partitions as u32) as i32;
+    let (mut line, mut unreadable) = (Vec::new(), None);
+    for number in 1.. {
+        line.clear();
+        match lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+            Ok(0) => break,
+            Ok(length) if length as u64 == MAX_LINE_BYTES => {
+                unreadable = Some((number, "it is longer than 64 MiB".to_owned()))
+            }
+            Ok(_) => {}
+            Err(error) => unreadable = Some((number, error.to_string())),
+        }
+        let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line);
+        let text = text.strip_suffix(b"\n").unwrap_or(text);
+        let text = text.strip_suffix(b"\r").unwrap_or(text);
+        if unreadable.is_none() && text.trim_ascii().is_empty() {
+            continue;
+        }
+        if unreadable.is_some() || !producer.send(partition, text, number) {
+            break;
+        }
+        partition = (partition + 1) % partitions;
+    }
+    let deliveries = producer.finish();
+    match deliveries.first_failure.or(unreadable) {
+        Some((line, why)) => Err(Error::new(
+            ErrorKind::Source,
+            format!("line {line} was not sent: {why}. {} other messages reached topic {topic}", deliveries.delivered),
+        )),
+        None => Ok((topic.clone(), deliveries.delivered)),
+    }
+}

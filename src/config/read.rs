@@ -1,0 +1,44 @@
+//! Reads a TOML file. Errors give the line's number but never its text, which may hold a secret.
+
+use std::fs::File;
+use std::io::{Read, read_to_string};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::model::{Error, Result};
+
+const MAX_BYTES: u64 = 4 << 20;
+
+pub(super) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let name = path.display();
+    let text = File::open(path)
+        .and_then(|file| read_to_string(file.take(MAX_BYTES + 1)))
+        .map_err(|error| Error::config(format!("cannot read {name} as a UTF-8 config file: {error}")))?;
+    if text.len() as u64 > MAX_BYTES {
+        return Err(Error::config(format!("{name} is larger than 4 MiB; is it the config file?")));
+    }
+    toml::from_str(&text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = 1 + text.bytes().take(start).filter(|byte| *byte == b'\n').count();
+        Error::config(format!("{name}, line {line}: {}", explain(error.message())))
+    })
+}
+
+fn explain(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next() {
+        Some(key) if message.starts_with("unknown field") => {
+            let known: Vec<&str> = quoted.collect();
+            let likeness = |other: &str| strsim::jaro_winkler(&key.to_lowercase(), other);
+            let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            format!(
+                "unknown key `{key}`; did you mean `{}`? This section takes: {}",
+                nearest.unwrap_or(&key),
+                known.join(", ")
+            )
+        }
+        Some(key) if message.starts_with("missing field") => format!("this section needs `{key}`"),
+        _ => message.trim().to_owned(),
+    }
+}

@@ -1,0 +1,214 @@
+//! One pass over a document that checks all of it and notes where the wanted values are.
+
+use foldhash::HashMap;
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+
+use super::strings::with_whole_characters;
+
+/// Where a scan notes one wanted value.
+pub type Slot = usize;
+
+/// The keys that a job reads, as a tree.
+#[derive(Debug)]
+pub struct Paths {
+    /// For each slot, the slots of the keys that are wanted beneath it.
+    children: Vec<HashMap<Vec<u8>, Slot>>,
+    /// Top-level keys that are wanted in any letter case, in lower case.
+    any_case: HashMap<String, Slot>,
+    /// Top-level keys that stand only for themselves.
+    exact_only: Vec<String>,
+}
+
+impl Default for Paths {
+    fn default() -> Self {
+        Self { children: vec![HashMap::default()], any_case: HashMap::default(), exact_only: Vec::new() }
+    }
+}
+
+impl Paths {
+    pub const ROOT: Slot = 0;
+
+    fn new_slot(&mut self) -> Slot {
+        self.children.push(HashMap::default());
+        self.children.len() - 1
+    }
+
+    pub fn child(&mut self, parent: Slot, key: &str) -> Slot {
+        if let Some(slot) = self.children[parent].get(key.as_bytes()) {
+            return *slot;
+        }
+        let slot = self.new_slot();
+        self.children[parent].insert(key.into(), slot);
+        slot
+    }
+
+    /// A slot for top-level keys that differ from `key` in letter case alone.
+    pub fn other_case(&mut self, key: &str) -> Slot {
+        let slot = self.new_slot();
+        self.any_case.insert(key.to_lowercase(), slot);
+        self.exact_only.push(key.to_owned());
+        slot
+    }
+
+    fn route(&self, parent: Slot, key: &[u8]) -> Route {
+        let other_case = (parent == Self::ROOT && !self.any_case.is_empty()).then(|| {
+            let key = String::from_utf8_lossy(key);
+            let slot = self.any_case.get(&key.to_lowercase());
+            slot.copied().filter(|_| !self.exact_only.iter().any(|exact| *exact == key))
+        });
+        Route { slot: self.children[parent].get(key).copied(), other_case: other_case.flatten() }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Route {
+    slot: Option<Slot>,
+    other_case: Option<Slot>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u32,
+    /// Zero if the value was not seen.
+    end: u32,
+}
+
+/// A scanned document.
+#[derive(Clone, Copy)]
+pub struct Document<'a> {
+    pub text: &'a str,
+    pub has_escapes: bool,
+    spans: &'a [Span],
+}
+
+impl<'a> Document<'a> {
+    /// The JSON text at the last of `slots`, each of which lies beneath the one before.
+    ///
+    /// Of repeated keys the last counts, so a value noted under an earlier one is passed over.
+    #[inline]
+    pub fn get(&self, slots: &[Slot]) -> Option<&'a str> {
+        let mut found = self.spans[Paths::ROOT];
+        for slot in slots {
+            let span = self.spans[*slot];
+            if span.end == 0 || span.start < found.start {
+                return None;
+            }
+            found = span;
+        }
+        self.text.get(found.start as usize..found.end as usize)
+    }
+}
+
+/// Messages of a topic tend to have the same keys in the same order, so the scanner tries the key
+/// that came next last time before it looks one up.
+#[derive(Default)]
+struct KeyMemory {
+    keys: Vec<(Box<[u8]>, Route)>,
+    index: HashMap<Box<[u8]>, usize>,
+}
+
+impl KeyMemory {
+    const MAX_KEYS: usize = 2048;
+
+    #[inline]
+    fn route(&mut self, next: &mut usize, key: &[u8], look_up: impl FnOnce() -> Route) -> Route {
+        if self.keys.get(*next).is_none_or(|(expected, _)| **expected != *key) {
+            match self.index.get(key) {
+                Some(known) => *next = *known,
+                None if self.keys.len() == Self::MAX_KEYS => return look_up(),
+                None => {
+                    *next = self.keys.len();
+                    self.index.insert(key.into(), *next);
+                    self.keys.push((key.into(), look_up()));
+                }
+            }
+        }
+        *next += 1;
+        self.keys[*next - 1].1
+    }
+}
+
+pub struct Scanner<'p> {
+    paths: &'p Paths,
+    spans: Vec<Span>,
+    memory: Vec<KeyMemory>,
+}
+
+impl<'p> Scanner<'p> {
+    pub fn new(paths: &'p Paths) -> Self {
+        let spans = vec![Span::default(); paths.children.len()];
+        let memory = spans.iter().map(|_| KeyMemory::default()).collect();
+        Self { paths, spans, memory }
+    }
+
+    pub fn scan<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Document<'a>, String> {
+        let text = simdutf8::basic::from_utf8(bytes).map_err(|_| "not JSON: the bytes are not UTF-8")?;
+        let has_escapes = memchr::memchr(b'\\', bytes).is_some();
+        let mut outcome = self.scan_all(bytes);
+        if outcome.is_err() && has_escapes {
+            // Half a surrogate pair is a fault only in a string that is read.
+            outcome = self.scan_all(with_whole_characters(text).as_bytes());
+        }
+        outcome.map_err(|error| describe(&error))?;
+        self.spans[Paths::ROOT] = Span { start: 0, end: bytes.len() as u32 };
+        Ok(Document { text, has_escapes, spans: &self.spans })
+    }
+
+    fn scan_all(&mut self, bytes: &[u8]) -> Result<(), JiterError> {
+        self.spans.fill(Span::default());
+        let mut parser = Jiter::new(bytes);
+        match parser.peek()? {
+            Peek::Object => self.scan_object(&mut parser, Paths::ROOT)?,
+            other => parser.known_skip(other)?,
+        }
+        parser.finish()
+    }
+
+    fn scan_object(&mut self, parser: &mut Jiter<'_>, parent: Slot) -> Result<(), JiterError> {
+        let paths = self.paths;
+        let mut next = 0;
+        let mut key = parser.known_object()?;
+        while let Some(name) = key.map(str::as_bytes) {
+            let route = self.memory[parent].route(&mut next, name, || paths.route(parent, name));
+            let peek = parser.peek()?;
+            let start = parser.current_index() as u32;
+            match route.slot {
+                Some(slot) if peek == Peek::Object && !paths.children[slot].is_empty() => {
+                    self.scan_object(parser, slot)?
+                }
+                _ => parser.known_skip(peek)?,
+            }
+            let span = Span { start, end: parser.current_index() as u32 };
+            if let Some(slot) = route.slot {
+                self.spans[slot] = span;
+            }
+            if let Some(slot) = route.other_case {
+                self.spans[slot] = span;
+            }
+            key = parser.next_key()?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `text` is one JSON value, as the type json demands.
+pub fn validate(text: &str) -> Result<(), JiterError> {
+    let whole = with_whole_characters(text);
+    let mut parser = Jiter::new(whole.as_bytes());
+    parser.next_skip()?;
+    parser.finish()
+}
+
+fn describe(error: &JiterError) -> String {
+    match &error.error_type {
+        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
+            "the JSON is nested more than 200 levels deep".into()
+        }
+        JiterErrorType::JsonError(JsonErrorType::NumberOutOfRange) => "a number has more than 4,300 digits".into(),
+        JiterErrorType::JsonError(JsonErrorType::TrailingCharacters) => format!(
+            "not JSON: more text follows the document at byte {}; for one document a line, set split = true",
+            error.index
+        ),
+        other => format!("not JSON: {other} at byte {}", error.index),
+    }
+}

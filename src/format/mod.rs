@@ -1,0 +1,3 @@
+//! Turns a message's bytes into the pieces that mappings read.
+
+pub mod json;

@@ -1,0 +1,19 @@
+//! dgkafka loads messages into typed columns, exactly once.
+//!
+//! Imports run one way: `cli -> command -> pipeline -> source, format, mapping, sink -> model`.
+//! This library serves the project's own programs and is not a stable interface.
+
+pub mod cli;
+pub mod command;
+pub mod config;
+pub mod format;
+pub mod mapping;
+pub mod model;
+pub mod observe;
+pub mod pipeline;
+pub mod sink;
+pub mod source;
+
+/// It replaces `malloc` too, which librdkafka calls for every message.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

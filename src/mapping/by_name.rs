@@ -1,0 +1,72 @@
+//! Fills a column from the key of the same name.
+
+use super::compile::Typed;
+use super::expr::{Expr, Path};
+use super::metadata::METADATA;
+use super::plan::ByName;
+use super::planner::{ColumnValue, Planner};
+use super::remainder::Remainder;
+use crate::format::json::Paths;
+use crate::model::{Column, ColumnDefault, Type, Value};
+
+impl Planner<'_> {
+    pub(super) fn by_name(&mut self, column: &Column) -> ColumnValue {
+        let lower = column.name.to_lowercase();
+        let is_only_such = self.table.columns.iter().filter(|other| other.name.to_lowercase() == lower).count() == 1;
+        let path = Path {
+            slots: vec![self.compiler.paths.child(Paths::ROOT, &column.name)],
+            other_case: is_only_such.then(|| self.compiler.paths.other_case(&column.name)),
+            ..Path::default()
+        };
+        self.inputs.note(&path);
+        let when_missing = self.when_missing(column);
+        let by_name = Some(ByName { key: column.name.clone(), path: path.clone(), when_missing });
+        ColumnValue { by_name, ..self.converted_json(path, column) }
+    }
+
+    fn when_missing(&mut self, column: &Column) -> Option<Expr> {
+        match &column.default {
+            ColumnDefault::None => {
+                let fits = |ty: &Type| *ty == column.ty || ty.is_integer() && column.ty == Type::Int8;
+                let metadata = METADATA.iter().find(|(name, _, ty)| *name == column.name && fits(ty));
+                Some(metadata.map_or(Expr::Constant(Value::Null), |(_, metadata, _)| Expr::Metadata(*metadata)))
+            }
+            ColumnDefault::Sql(sql) => {
+                let default = self.compiled(sql, column)?.cast(&column.ty, false, &self.compiler.context)?;
+                default.expr.constant().is_some().then_some(default.expr)
+            }
+            ColumnDefault::Hidden | ColumnDefault::Generated => None,
+        }
+    }
+
+    /// The JSON at `path` as a value for `column`.
+    pub(super) fn converted_json(&mut self, path: Path, column: &Column) -> ColumnValue {
+        let spelled = Typed::new(Expr::SpelledJson(path.clone(), column.ty.clone()), Type::Text);
+        let name = self.inputs.name_of(spelled.clone());
+        let ty = column.ty.unbounded();
+        // A time with an offset goes into a type without a zone as UTC.
+        let (sql, in_utc) = match (&ty, ty.element()) {
+            (Type::Array(_), Type::Date | Type::Timestamp(_)) => (format!("{name}::timestamptz[]::{ty}"), true),
+            (_, Type::Date | Type::Timestamp(_)) => (format!("{name}::timestamptz::{ty}"), true),
+            (Type::Time(_), _) => (format!("({name}::timetz AT TIME ZONE 'UTC')::time"), true),
+            (_, Type::Time(_)) => {
+                let flat = format!("ARRAY(SELECT (t AT TIME ZONE 'UTC')::time FROM unnest({name}::timetz[]) t)");
+                let as_written = format!("{name}::time[]");
+                // Arrays of several dimensions cannot be rebuilt, so they must be in UTC already.
+                (
+                    format!(
+                        "CASE WHEN array_ndims({as_written}) = 1 THEN {flat} WHEN {as_written}::timetz[] = {name}::timetz[] THEN {as_written} ELSE ('not in UTC: ' || {name})::time[] END"
+                    ),
+                    true,
+                )
+            }
+            _ => (format!("{name}::{ty}"), false),
+        };
+        let typed = if ty.is_known() {
+            Typed::new(Expr::FromJson(path, column.ty.clone()), column.ty.clone())
+        } else {
+            spelled.clone()
+        };
+        ColumnValue { typed, fallback: Remainder { sql, inputs: vec![(name, spelled)] }, in_utc, by_name: None }
+    }
+}

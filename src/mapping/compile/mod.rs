@@ -1,0 +1,175 @@
+//! From a syntax tree to an [`Expr`], typing it as the server does.
+//!
+//! `None` means "leave it to the server", which also reports what is wrong with it.
+
+mod calls;
+mod conditions;
+mod operators;
+mod typed;
+
+use sqlparser::ast::{self, CastKind, DataType, UnaryOperator};
+
+pub(super) use typed::Typed;
+
+use super::expr::{Expr, Path};
+use super::fault::Context;
+use super::functions::Function;
+use super::metadata::METADATA;
+use crate::config::InputColumn;
+use crate::format::json::Paths;
+use crate::model::{Decimal, Environment, NamedType, Type, Value};
+
+/// Asks the database about a type that is not built in.
+pub type TypeLookup<'a> = &'a mut dyn FnMut(&str) -> Option<NamedType>;
+
+/// Keeps compiling and evaluating within the stack.
+const MAX_DEPTH: usize = 100;
+
+pub(super) struct Compiler<'a> {
+    pub context: Context<'a>,
+    pub paths: Paths,
+    /// The names that expressions can read.
+    pub names: Vec<(String, Typed)>,
+    type_lookup: TypeLookup<'a>,
+    depth: usize,
+}
+
+/// The input columns, then the metadata.
+pub(super) fn names(columns: &[InputColumn]) -> Vec<(String, Typed)> {
+    let columns = columns.iter().map(|column| {
+        let ty = Type::built_in(&column.type_name).unwrap_or(Type::Json);
+        let path = Path { is_jsonb: ty == Type::Jsonb, ..Path::default() };
+        (column.name.clone(), Typed::new(Expr::Path(path), ty))
+    });
+    let metadata = METADATA.map(|(name, metadata, ty)| (name.to_owned(), Typed::new(Expr::Metadata(metadata), ty)));
+    columns.chain(metadata).collect()
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn new(environment: &'a Environment, columns: &[InputColumn], type_lookup: TypeLookup<'a>) -> Self {
+        Self {
+            context: Context::new(environment),
+            paths: Paths::default(),
+            names: names(columns),
+            type_lookup,
+            depth: 0,
+        }
+    }
+
+    /// For a column of the type `type_id`, which checks a cast to that same domain by itself.
+    pub(super) fn column_value(&mut self, tree: &ast::Expr, type_id: u32) -> Option<Typed> {
+        let typed = match tree {
+            ast::Expr::Nested(inner) => self.column_value(inner, type_id),
+            ast::Expr::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, format: None } => {
+                self.cast(expr, data_type, Some(type_id))
+            }
+            other => self.expression(other),
+        }?;
+        // In another encoding, text has other lengths, bytes and hashes.
+        (self.context.environment.is_utf8 || typed.expr.is_input()).then_some(typed)
+    }
+
+    pub(super) fn expression(&mut self, tree: &ast::Expr) -> Option<Typed> {
+        self.depth += 1;
+        let typed = (self.depth <= MAX_DEPTH).then(|| self.node(tree)).flatten();
+        self.depth -= 1;
+        typed
+    }
+
+    fn node(&mut self, tree: &ast::Expr) -> Option<Typed> {
+        if let Some(number) = number_literal(tree) {
+            return number_constant(&number);
+        }
+        match tree {
+            ast::Expr::Nested(inner) => self.expression(inner),
+            ast::Expr::Identifier(identifier) => {
+                let name = folded(identifier);
+                self.names.iter().find(|(known, _)| *known == name).map(|(_, typed)| typed.clone())
+            }
+            ast::Expr::Value(literal) => constant(&literal.value),
+            ast::Expr::TypedString(literal) => {
+                let ty = self.named_type(&literal.data_type, None).filter(|ty| !matches!(ty, Type::Char(_)))?;
+                constant(&literal.value.value)?.cast(&ty, true, &self.context)
+            }
+            ast::Expr::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, format: None } => {
+                self.cast(expr, data_type, None)
+            }
+            ast::Expr::UnaryOp { op, expr } => {
+                let operand = self.expression(expr)?;
+                let ty = operand.ty.unbounded();
+                match op {
+                    UnaryOperator::Not => self.not(operand),
+                    UnaryOperator::Plus if ty.is_number() => Some(operand),
+                    UnaryOperator::Minus if ty.is_number() => {
+                        operand.call(Function::Negate(ty.clone()), ty, &self.context)
+                    }
+                    _ => None,
+                }
+            }
+            ast::Expr::BinaryOp { left, op, right } => {
+                let (left, right) = (self.expression(left)?, self.expression(right)?);
+                self.binary(left, op, right)
+            }
+            ast::Expr::Function(function) => self.call(function),
+            ast::Expr::Trim { trim_where, trim_what, expr, trim_characters } => {
+                let letters = match (trim_what, trim_characters.as_deref()) {
+                    (what, None) => what.as_deref(),
+                    (None, Some([letters])) => Some(letters),
+                    _ => return None,
+                };
+                self.trim(trim_where.unwrap_or(ast::TrimWhereField::Both), expr, letters)
+            }
+            other => self.condition(other),
+        }
+    }
+
+    fn named_type(&mut self, data_type: &DataType, checked_by_column: Option<u32>) -> Option<Type> {
+        let name = data_type.to_string();
+        Type::built_in(&name).or_else(|| {
+            let named = (self.type_lookup)(&name)?;
+            (!named.is_constrained || Some(named.type_id) == checked_by_column).then_some(named.ty)
+        })
+    }
+
+    fn cast(&mut self, operand: &ast::Expr, data_type: &DataType, checked_by_column: Option<u32>) -> Option<Typed> {
+        let ty = self.named_type(data_type, checked_by_column)?;
+        self.expression(operand)?.cast(&ty, true, &self.context)
+    }
+}
+
+fn folded(identifier: &ast::Ident) -> String {
+    match identifier.quote_style {
+        Some(_) => identifier.value.clone(),
+        None => identifier.value.to_ascii_lowercase(),
+    }
+}
+
+/// A minus sign is part of the literal, which makes -2147483648 an integer.
+fn number_literal(tree: &ast::Expr) -> Option<String> {
+    match tree {
+        ast::Expr::Nested(inner) => number_literal(inner),
+        ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, false), .. }) => Some(digits.clone()),
+        ast::Expr::UnaryOp { op: UnaryOperator::Minus, expr } => {
+            let digits = number_literal(expr)?;
+            Some(digits.strip_prefix('-').map_or_else(|| format!("-{digits}"), str::to_owned))
+        }
+        _ => None,
+    }
+}
+
+fn number_constant(digits: &str) -> Option<Typed> {
+    Some(match digits.parse::<i64>() {
+        Ok(number) if i32::try_from(number).is_ok() => Typed::constant(Value::Int(number), Type::Int4),
+        Ok(number) => Typed::constant(Value::Int(number), Type::Int8),
+        Err(_) => Typed::constant(Value::Numeric(Decimal::parse(digits)?), Type::Numeric(None)),
+    })
+}
+
+fn constant(literal: &ast::Value) -> Option<Typed> {
+    match literal {
+        ast::Value::Boolean(truth) => Some(Typed::constant(Value::Bool(*truth), Type::Bool)),
+        ast::Value::Null => Some(Typed::untyped(Value::Null)),
+        ast::Value::SingleQuotedString(text) => Some(Typed::untyped(Value::text(text.clone()))),
+        _ => None,
+    }
+}

@@ -1,0 +1,60 @@
+//! What expressions can read of a message besides its value.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value as Json};
+
+use super::fault::{Fault, Outcome};
+use crate::model::{Message, Type, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Metadata {
+    Topic,
+    Partition,
+    Offset,
+    Key,
+    /// `_key::bytea`, which takes any bytes as they are.
+    KeyBytes,
+    Timestamp,
+    Headers,
+}
+
+pub(super) const METADATA: [(&str, Metadata, Type); 6] = [
+    ("_topic", Metadata::Topic, Type::Text),
+    ("_partition", Metadata::Partition, Type::Int4),
+    ("_offset", Metadata::Offset, Type::Int8),
+    ("_key", Metadata::Key, Type::Text),
+    ("_timestamp", Metadata::Timestamp, Type::Timestamptz(None)),
+    ("_headers", Metadata::Headers, Type::Jsonb),
+];
+
+impl Metadata {
+    pub(super) fn of(self, message: Message<'_>) -> Outcome<'_> {
+        let value = match self {
+            Self::Topic => Some(Value::text(&message.partition.topic)),
+            Self::Partition => message.partition.id.parse().ok().map(Value::Int),
+            Self::Offset => Some(Value::Int(message.offset())),
+            Self::Key => {
+                let not_text = || Fault::invalid("the message's key is not text; map it as _key::bytea");
+                let key = message.key().map(|key| as_text(key).ok_or_else(not_text));
+                key.transpose()?.map(Value::text)
+            }
+            Self::KeyBytes => message.key().map(|key| Value::Bytes(Cow::Borrowed(key))),
+            Self::Timestamp => message.timestamp().map(Value::Timestamptz),
+            Self::Headers => Some(Value::text(headers(message))),
+        };
+        Ok(value.unwrap_or(Value::Null))
+    }
+}
+
+fn as_text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+/// An object of strings. Bytes that are not text are spelled as bytea is.
+fn headers(message: Message<'_>) -> String {
+    let spelled = |bytes: &[u8]| as_text(bytes).map_or_else(|| Value::Bytes(bytes.into()).to_string(), str::to_owned);
+    let headers = message.headers().into_iter();
+    let members = headers.map(|header| (spelled(header.name), Json::from(header.value.map(spelled))));
+    Json::Object(members.collect::<Map<_, _>>()).to_string()
+}

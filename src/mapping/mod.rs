@@ -1,0 +1,23 @@
+//! Mappings: SQL expressions compiled once, then run over each message.
+//!
+//! PostgreSQL is the oracle. Compiled code gives the server's value, fails where the server would,
+//! or says that it is unsure, in which case the server is asked. What does not compile at all is
+//! left to the server as SQL over values that the loader extracts.
+
+mod by_name;
+mod cast;
+mod compile;
+mod evaluate;
+mod expr;
+mod fault;
+mod functions;
+mod metadata;
+mod operators;
+mod parse;
+mod plan;
+mod planner;
+mod remainder;
+
+pub use compile::TypeLookup;
+pub use plan::{Filling, Place, Plan, RowBuilder, RowOutput};
+pub use planner::{available_inputs, plan};

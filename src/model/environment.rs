@@ -1,0 +1,69 @@
+//! The settings of the target database that change what an expression gives.
+
+use super::MICROS_PER_SECOND;
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub zone: Zone,
+    /// Text is stored as UTF-8, so lengths, hashes and bytes are those that the loader sees.
+    pub is_utf8: bool,
+    /// Dates are written as `2024-05-06`.
+    pub iso_dates: bool,
+    /// A float of few digits is written with just those digits.
+    pub short_floats: bool,
+    /// `lower` and `upper` pair A-Z with a-z, which Turkish does not.
+    pub plain_ascii_case: bool,
+    /// Text sorts by its bytes.
+    pub bytewise_order: bool,
+}
+
+/// Stretches of time over which the database's offset from UTC is known.
+///
+/// They come from the database, since the loader's zone rules could be of another year.
+#[derive(Clone, Debug)]
+pub struct Zone {
+    stretches: Vec<Stretch>,
+}
+
+#[derive(Clone, Debug)]
+struct Stretch {
+    from: i64,
+    to: i64,
+    offset: i64,
+}
+
+impl Zone {
+    pub fn utc() -> Self {
+        let (from, to, offset) = (i64::MIN, i64::MAX, 0);
+        let stretches = vec![Stretch { from, to, offset }];
+        Self { stretches }
+    }
+
+    /// Takes `(first, last, offset)` in seconds, in order.
+    pub fn new(steady: impl IntoIterator<Item = (i64, i64, i64)>) -> Self {
+        // Near a change, one local time can mean two instants.
+        const MARGIN: i64 = 2 * 3600;
+        let stretch = |(first, last, offset): (i64, i64, i64)| Stretch {
+            from: (first + MARGIN) * MICROS_PER_SECOND,
+            to: (last - MARGIN) * MICROS_PER_SECOND,
+            offset: offset * MICROS_PER_SECOND,
+        };
+        let stretches = steady.into_iter().map(stretch).collect();
+        Self { stretches }
+    }
+
+    /// Microseconds to add to `instant` to get the local time.
+    pub fn offset_at(&self, instant: i64) -> Option<i64> {
+        let index = self.stretches.partition_point(|it| it.to < instant);
+        let stretch = self.stretches.get(index)?;
+        (stretch.from <= instant).then_some(stretch.offset)
+    }
+
+    pub fn instant_of(&self, local: i64) -> Option<i64> {
+        let index = self.stretches.partition_point(|it| it.to < local - it.offset);
+        let stretch = self.stretches.get(index)?;
+        let instant = local - stretch.offset;
+        let repeats = self.stretches.get(index + 1).is_some_and(|next| next.from <= local - next.offset);
+        (stretch.from <= instant && !repeats).then_some(instant)
+    }
+}

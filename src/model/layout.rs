@@ -1,0 +1,68 @@
+//! The shape of the rows that the mappings hand to a sink.
+
+use super::{Type, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// The values that the loader computes for each row, in order.
+    pub fields: Vec<Field>,
+    pub outputs: Vec<Output>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// What SQL over the rows calls it.
+    pub name: String,
+    pub ty: Type,
+    /// How the database computes it where the loader is not sure.
+    pub fallback: Option<ServerExpression>,
+    /// Rows may leave it to the column's default.
+    pub may_be_absent: bool,
+}
+
+/// What fills one or more columns of the table.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// Indexes into the table's columns.
+    pub columns: Vec<usize>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Field(usize),
+    /// SQL over the fields, for the database to run.
+    Sql(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct ServerExpression {
+    pub sql: String,
+    pub inputs: Vec<Input>,
+    /// It must run with the time zone set to UTC.
+    pub in_utc: bool,
+}
+
+/// A value that SQL can read by name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub name: String,
+    pub ty: Type,
+}
+
+/// A value that the loader left to a field's fallback.
+#[derive(Debug)]
+pub struct Question {
+    pub field: usize,
+    pub inputs: Vec<Value<'static>>,
+    /// Where in the encoded rows the answer goes.
+    pub at: usize,
+}
+
+/// Writes rows in the form that its sink sends. Rows can be cut apart and joined as bytes.
+pub trait Encoder: Send + Sync {
+    fn start_row(&self, out: &mut Vec<u8>);
+    fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>);
+    /// Leaves the field to its column's default.
+    fn write_absent(&self, out: &mut Vec<u8>);
+}

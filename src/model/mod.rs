@@ -1,0 +1,27 @@
+//! What the stages hand to each other. Nothing here does I/O.
+
+mod counts;
+mod decimal;
+mod environment;
+mod error;
+mod layout;
+mod message;
+mod name;
+mod position;
+mod table;
+mod text;
+mod types;
+mod value;
+
+pub use counts::Counts;
+pub use decimal::Decimal;
+pub use environment::{Environment, Zone};
+pub use error::{Error, ErrorKind, Result};
+pub use layout::{Encoder, Field, Input, Layout, Origin, Output, Question, ServerExpression};
+pub use message::{Chunk, Header, Message, Messages, Reject, Run, Size};
+pub use name::{Identifier, TableName, quote_identifier, quote_literal};
+pub use position::{Advance, Claim, Extent, Partition, Position, Progress, Start};
+pub use table::{Column, ColumnDefault, NamedType, Table};
+pub use text::{excerpt, printable};
+pub use types::{EnumType, Type};
+pub use value::{MICROS_PER_DAY, MICROS_PER_SECOND, POSTGRES_EPOCH_DAYS, POSTGRES_EPOCH_MICROS, Value};

@@ -1,0 +1,39 @@
+//! The output table, as its database describes it.
+
+use super::Type;
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: String,
+    /// For a domain, the type beneath it.
+    pub ty: Type,
+    /// The database's own id for the declared type.
+    pub type_id: u32,
+    /// A NULL is sure to be refused: no trigger can replace it first.
+    pub refuses_null: bool,
+    pub default: ColumnDefault,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ColumnDefault {
+    None,
+    Sql(String),
+    /// The database may have one, which takes effect only if the column is left out.
+    Hidden,
+    /// The database computes every value, and takes none.
+    Generated,
+}
+
+/// An enum, a domain or another name that only the database knows.
+#[derive(Clone, Debug)]
+pub struct NamedType {
+    pub ty: Type,
+    pub type_id: u32,
+    /// A domain whose constraints only the database checks.
+    pub is_constrained: bool,
+}

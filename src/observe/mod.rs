@@ -1,0 +1,5 @@
+//! What a running load shows of itself.
+
+mod status;
+
+pub use status::{Snapshot, Status};

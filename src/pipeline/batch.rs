@@ -1,0 +1,116 @@
+//! Decoded chunks as one list of records, any stretch of which can be committed.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+
+use super::decode::{Decoded, Outcome, Record};
+use crate::model::{Advance, Chunk, Counts, Error, ErrorKind, Message, Partition, Reject, Result, Run};
+
+pub(super) struct Batch {
+    /// Also what `now()` gives in it.
+    pub started: DateTime<Utc>,
+    pub records: Vec<Record>,
+    chunks: Vec<(Chunk, Bytes)>,
+}
+
+impl Record {
+    pub(super) fn is_row(&self) -> bool {
+        matches!(self.outcome, Outcome::Row)
+    }
+}
+
+impl Batch {
+    pub(super) fn new() -> Self {
+        Self { started: Utc::now(), records: Vec::new(), chunks: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, decoded: Decoded) {
+        let chunk = self.chunks.len() as u32;
+        self.records.extend(decoded.records.into_iter().map(|record| Record { chunk, ..record }));
+        self.chunks.push((decoded.chunk, decoded.rows.bytes.into()));
+    }
+
+    /// A position can be stored only between two messages.
+    pub(super) fn is_between_messages(&self, index: usize) -> bool {
+        self.records.get(index).is_none_or(|record| record.part == 0)
+    }
+
+    fn run_of(&self, record: &Record) -> (&Chunk, &Run) {
+        let (chunk, _) = &self.chunks[record.chunk as usize];
+        (chunk, &chunk.runs[record.run as usize])
+    }
+
+    pub(super) fn message_of(&self, record: &Record) -> Message<'_> {
+        let (chunk, run) = self.run_of(record);
+        Message { partition: &run.claim.partition, messages: &*chunk.messages, index: record.message as usize }
+    }
+
+    /// The encoded rows of `range`, in as few pieces as can be, and their count.
+    pub(super) fn rows(&self, range: Range<usize>) -> (Vec<Bytes>, usize) {
+        let (mut pieces, mut count) = (Vec::<(u32, Range<usize>)>::new(), 0);
+        for record in self.records[range].iter().filter(|record| record.is_row()) {
+            count += 1;
+            match pieces.last_mut() {
+                Some((chunk, bytes)) if *chunk == record.chunk && bytes.end == record.row.start => {
+                    bytes.end = record.row.end
+                }
+                _ => pieces.push((record.chunk, record.row.clone())),
+            }
+        }
+        (pieces.into_iter().map(|(chunk, bytes)| self.chunks[chunk as usize].1.slice(bytes)).collect(), count)
+    }
+
+    /// How far `range` takes each partition.
+    pub(super) fn advances(&self, range: Range<usize>) -> Result<Vec<Advance>> {
+        let mut advances: BTreeMap<&Partition, Advance> = BTreeMap::new();
+        for records in self.records[range].chunk_by(|a, b| (a.chunk, a.run) == (b.chunk, b.run)) {
+            let (chunk, run) = self.run_of(&records[0]);
+            let (first, last) = (records[0].message as usize, records[records.len() - 1].message as usize);
+            let from = if first == run.messages.start { run.from } else { chunk.messages.position_after(first - 1) };
+            let to = if last + 1 >= run.messages.end { run.to } else { chunk.messages.position_after(last) };
+            let advance = advances.entry(&run.claim.partition).or_insert_with(|| Advance {
+                claim: run.claim.clone(),
+                from,
+                to: from,
+            });
+            if advance.to.offset != from.offset {
+                return Err(Error::new(
+                    ErrorKind::Stale,
+                    format!("a batch skips from offset {} of {}", advance.to.offset, run.claim.partition),
+                ));
+            }
+            advance.to = to;
+        }
+        Ok(advances.into_values().collect())
+    }
+
+    /// The counts of `range` if the table takes every row, and its rejects.
+    pub(super) fn account(&self, range: Range<usize>) -> (Counts, Vec<Reject<'_>>) {
+        let (mut counts, mut rejects) = (Counts::default(), Vec::new());
+        for record in &self.records[range] {
+            match &record.outcome {
+                Outcome::NoMessage => continue,
+                Outcome::Tombstone => counts.tombstones += 1,
+                Outcome::Row => {
+                    counts.loaded += 1;
+                    counts.cut_values += u64::from(record.cut_values);
+                }
+                Outcome::Rejected(reason) => {
+                    let message = self.message_of(record);
+                    let payload =
+                        message.value().map(|value| &value[record.payload.start as usize..record.payload.end as usize]);
+                    rejects.push(Reject { message, part: record.part, payload, reason });
+                }
+            }
+            counts.read += u64::from(record.part == 0);
+            counts.documents += 1;
+            counts.asked_values += u64::from(record.asked_values);
+            counts.bytes += record.payload.len() as u64;
+        }
+        counts.rejected = rejects.len() as u64;
+        (counts, rejects)
+    }
+}

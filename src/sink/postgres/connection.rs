@@ -1,0 +1,91 @@
+//! A connection for blocking callers. Statements are unnamed, so they leave nothing behind.
+
+use std::error::Error as StdError;
+use std::pin::pin;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::SinkExt;
+use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, Row, SimpleQueryMessage};
+
+use super::{connect, sqlstate};
+use crate::config::Database;
+use crate::model::{Error, ErrorKind, Result};
+
+pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+pub(super) type PgResult<T> = Result<T, tokio_postgres::Error>;
+
+pub(super) struct Connection {
+    pub client: Client,
+    runtime: Runtime,
+}
+
+impl Connection {
+    pub(super) fn open(database: &Database) -> Result<Self> {
+        let runtime = Builder::new_current_thread().enable_all().build();
+        let runtime =
+            runtime.map_err(|error| Error::new(ErrorKind::Other, format!("cannot start a connection: {error}")))?;
+        let client = runtime.block_on(connect::connect(database))?;
+        Ok(Self { client, runtime })
+    }
+
+    /// Runs `work`, and leaves what the server said of it to the caller.
+    pub(super) fn attempt<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        Ok(self.runtime.block_on(work))
+    }
+
+    pub(super) fn run<T>(&self, work: impl Future<Output = PgResult<T>>) -> Result<T> {
+        self.attempt(work)?.map_err(|error| sqlstate::to_error(&error))
+    }
+
+    pub(super) fn execute(&self, statements: &str) -> Result<()> {
+        self.run(self.client.batch_execute(statements))
+    }
+
+    pub(super) fn query(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {
+        self.run(self.client.query_typed(sql, parameters))
+    }
+
+    pub(super) fn query_one(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Row> {
+        self.run(self.client.query_typed_one(sql, parameters))
+    }
+}
+
+/// Sends encoded rows as a binary COPY, and gives the count that the table took.
+pub(super) async fn copy(client: &Client, statement: &str, rows: &[Bytes]) -> PgResult<u64> {
+    const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+    const TRAILER: &[u8] = b"\xff\xff";
+    let mut sink = pin!(client.copy_in(statement).await?);
+    sink.feed(Bytes::from_static(HEADER)).await?;
+    for piece in rows {
+        sink.feed(piece.clone()).await?;
+    }
+    sink.feed(Bytes::from_static(TRAILER)).await?;
+    sink.finish().await
+}
+
+/// The first row of a simple query's answer.
+pub(super) fn first_row(answer: &[SimpleQueryMessage]) -> Option<&tokio_postgres::SimpleQueryRow> {
+    answer.iter().find_map(|message| match message {
+        SimpleQueryMessage::Row(row) => Some(row),
+        _ => None,
+    })
+}
+
+/// A parameter that is in the binary format already.
+#[derive(Debug)]
+pub(super) struct Encoded(pub Vec<u8>);
+
+impl ToSql for Encoded {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn StdError + Sync + Send>> {
+        out.extend_from_slice(&self.0);
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}

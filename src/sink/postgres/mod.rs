@@ -1,0 +1,142 @@
+//! PostgreSQL and its relatives.
+//!
+//! Bookkeeping SQL keeps to what 9.4 has, and nothing outlives a transaction on a connection, so
+//! that Greenplum 6 and poolers in transaction mode can take it.
+
+mod access;
+mod catalog;
+mod connect;
+mod connection;
+mod defaults;
+mod encode;
+mod environment;
+mod ledger;
+mod loader;
+mod offsets;
+mod oracle;
+mod schema;
+mod sqlstate;
+mod vet;
+mod writer;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use self::catalog::Relation;
+use self::connection::Connection;
+use self::schema::Books;
+use super::{ClaimRequest, JobNames, Loader, Sink};
+use crate::config::{Database, Job, Mapping};
+use crate::model::{Claim, Environment, Error, Input, Layout, NamedType, Progress, Result, Table};
+
+pub(super) struct Postgres {
+    connection: Connection,
+    database: Database,
+    /// As `server_version_num`.
+    version: i32,
+    is_greenplum: bool,
+    names: JobNames,
+    books: Books,
+    topics: Vec<String>,
+    relation: Option<Relation>,
+}
+
+impl Postgres {
+    pub(super) fn open(job: &Job) -> Result<Self> {
+        let connection = Connection::open(&job.database)?;
+        let server = connection
+            .query_one("SELECT current_setting('server_version_num')::int, version(), current_database()::text", &[])?;
+        let (version, banner, database): (i32, &str, String) = (server.get(0), server.get(1), server.get(2));
+        let output_table = catalog::resolve(&connection, &job.output.table)?;
+        let group =
+            job.input.consumer_group.clone().unwrap_or_else(|| format!("dgkafka.{database}.{}", output_table.sql));
+        let books = Books::new(&connection, &job.output, &output_table, &group)?;
+        let product: Vec<&str> = banner.split(' ').take(2).collect();
+        let names = JobNames {
+            server: format!("{} at {} as {}", product.join(" "), connect::address(&job.database), job.database.user),
+            database,
+            group,
+            output_table: output_table.sql.clone(),
+            reject_table: books.rejects.clone(),
+        };
+        Ok(Self {
+            relation: output_table
+                .exists
+                .then(|| Relation::describe(&connection, &output_table.sql, version))
+                .transpose()?,
+            is_greenplum: ["Greenplum", "Cloudberry"].iter().any(|name| banner.contains(name)),
+            database: job.database.clone(),
+            topics: job.input.topics.clone(),
+            connection,
+            version,
+            names,
+            books,
+        })
+    }
+
+    fn relation(&self) -> Result<&Relation> {
+        let missing =
+            || Error::config(format!("table {} does not exist; run `dgkafka setup`", self.names.output_table));
+        self.relation.as_ref().ok_or_else(missing)
+    }
+}
+
+impl Sink for Postgres {
+    fn names(&self) -> &JobNames {
+        &self.names
+    }
+
+    fn table(&self) -> Option<&Table> {
+        self.relation.as_ref().map(|relation| &relation.table)
+    }
+
+    fn environment(&self) -> Result<Environment> {
+        environment::read(&self.connection, self.version)
+    }
+
+    fn named_type(&self, name: &str) -> Option<NamedType> {
+        catalog::named_type(&self.connection, name).ok()
+    }
+
+    fn vet(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<Vec<Option<String>>> {
+        vet::mappings(&self.connection, inputs, mappings)
+    }
+
+    fn loader(&self, layout: &Layout) -> Result<Result<Arc<dyn Loader>, Vec<String>>> {
+        let mut loader = loader::TableLoader::new(self, layout)?;
+        let problems = loader.plan(&self.connection)?;
+        Ok(if problems.is_empty() { Ok(Arc::new(loader)) } else { Err(problems) })
+    }
+
+    fn create_output_table(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<()> {
+        schema::create_output_table(self, inputs, mappings)
+    }
+
+    fn create_bookkeeping(&self) -> Result<Vec<(String, bool)>> {
+        schema::create_bookkeeping(self)
+    }
+
+    fn check_access(&self) -> Result<()> {
+        access::check(self)
+    }
+
+    fn may_have_rows(&self) -> Result<bool> {
+        access::may_have_rows(&self.connection, self.relation()?)
+    }
+
+    fn progress(&self) -> Result<Vec<Progress>> {
+        offsets::progress(&self.connection, &self.books, &self.topics)
+    }
+
+    fn claim(&self, owner: &str, requests: &[ClaimRequest]) -> Result<Vec<Claim>> {
+        offsets::claim(&self.connection, &self.books, owner, requests)
+    }
+
+    fn totals(&self) -> Result<BTreeMap<String, i64>> {
+        ledger::totals(&self.connection, &self.books, &self.topics)
+    }
+
+    fn reject_count(&self) -> Result<Option<i64>> {
+        ledger::reject_count(&self.connection, &self.books, &self.topics)
+    }
+}

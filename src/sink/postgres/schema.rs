@@ -1,0 +1,138 @@
+//! The tables that `setup` creates. Later releases must go on reading them.
+
+use tokio_postgres::types::Type as Pg;
+
+use super::catalog::{Resolved, resolve};
+use super::connection::{Connection, Parameter};
+use super::{Postgres, vet};
+use crate::config::{Mapping, Output};
+use crate::model::{Input, Result, quote_identifier};
+
+/// Every stored row says which format it has.
+pub(super) const FORMAT_VERSION: i32 = 1;
+
+/// Picks a job's rows, given `Books::parameters`.
+pub(super) const OF_JOB: &str = "consumer_group = $1 AND output_table = $2";
+
+const JOB_COLUMNS: &str =
+    "consumer_group text NOT NULL, topic text NOT NULL, partition_id text NOT NULL, output_table text NOT NULL";
+const JOB_KEY: &str = "consumer_group, output_table, topic, partition_id";
+
+/// One job's place in the bookkeeping tables, which several jobs may share.
+#[derive(Clone)]
+pub(super) struct Books {
+    pub offsets: String,
+    pub counters: String,
+    pub rejects: String,
+    pub group: String,
+    pub output_table: String,
+    pub is_utf8: bool,
+}
+
+/// A bookkeeping table.
+pub(super) struct Book<'a> {
+    pub name: &'a str,
+    pub config_key: &'static str,
+    pub columns: &'static str,
+    pub rights: &'static [&'static str],
+    key: Option<&'static str>,
+}
+
+impl Books {
+    pub(super) fn new(connection: &Connection, output: &Output, table: &Resolved, group: &str) -> Result<Self> {
+        let offsets = resolve(connection, &output.offset_table)?;
+        let rejects = output.reject_table.clone().unwrap_or_else(|| table.name.with_suffix("_rejects"));
+        Ok(Self {
+            counters: resolve(connection, &offsets.name.with_suffix("_counters"))?.sql,
+            rejects: resolve(connection, &rejects)?.sql,
+            offsets: offsets.sql,
+            group: group.to_owned(),
+            output_table: table.sql.clone(),
+            is_utf8: connection.query_one("SELECT current_setting('server_encoding') = 'UTF8'", &[])?.get(0),
+        })
+    }
+
+    /// The group and the output table, then `more`.
+    pub(super) fn parameters<'a>(&'a self, more: &[Parameter<'a>]) -> Vec<Parameter<'a>> {
+        let job: [Parameter<'a>; 2] = [(&self.group, Pg::TEXT), (&self.output_table, Pg::TEXT)];
+        [&job, more].concat()
+    }
+
+    pub(super) fn all(&self) -> [Book<'_>; 3] {
+        const READ_WRITE: &[&str] = &["SELECT", "INSERT", "UPDATE"];
+        [
+            Book {
+                name: &self.offsets,
+                config_key: "offset_table",
+                columns: "committed_offset numeric NOT NULL, latest_offset numeric, batch_start timestamptz, batch_end timestamptz, \
+                    cluster_id text NOT NULL, topic_id text NOT NULL, leader_epoch integer, owner text NOT NULL, \
+                    owner_epoch bigint NOT NULL, generation bigint NOT NULL, finished boolean NOT NULL",
+                rights: READ_WRITE,
+                key: Some(""),
+            },
+            Book {
+                name: &self.counters,
+                config_key: "offset_table",
+                columns: "name text NOT NULL, value bigint NOT NULL",
+                rights: READ_WRITE,
+                key: Some(", name"),
+            },
+            Book {
+                name: &self.rejects,
+                config_key: "reject_table",
+                columns: "message_offset numeric NOT NULL, part integer NOT NULL, reason text NOT NULL, payload bytea, \
+                    message_key bytea, message_time timestamptz, headers bytea[], rejected_at timestamptz NOT NULL DEFAULT now()",
+                rights: &["INSERT"],
+                key: None,
+            },
+        ]
+    }
+}
+
+impl Book<'_> {
+    /// The names of its columns, or `None` if the table does not exist.
+    pub(super) fn stored_columns(&self, connection: &Connection) -> Result<Option<Vec<String>>> {
+        let sql = "SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid)
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE quote_ident(nspname) || '.' || quote_ident(relname) = $1";
+        Ok(connection.query(sql, &[(&self.name, Pg::TEXT)])?.first().map(|row| row.get(0)))
+    }
+}
+
+pub(super) fn create_bookkeeping(postgres: &Postgres) -> Result<Vec<(String, bool)>> {
+    // Greenplum's default storage may be one that locks the whole table for an update.
+    let storage = if postgres.is_greenplum { "WITH (appendonly = false) DISTRIBUTED BY (consumer_group)" } else { "" };
+    let create = |book: Book<'_>| {
+        let Book { name, columns, .. } = book;
+        let is_new = book.stored_columns(&postgres.connection)?.is_none();
+        if is_new {
+            let key = book.key.map_or(String::new(), |more| format!(", PRIMARY KEY ({JOB_KEY}{more})"));
+            let sql = format!(
+                "CREATE TABLE IF NOT EXISTS {name} ({JOB_COLUMNS}, {columns}, format_version integer NOT NULL{key}) {storage}"
+            );
+            create(postgres, name, &sql)?;
+        }
+        Ok((name.to_owned(), is_new))
+    };
+    postgres.books.all().into_iter().map(create).collect()
+}
+
+/// The server gives each column the type of its expression.
+pub(super) fn create_output_table(postgres: &Postgres, inputs: &[Input], mappings: &[Mapping]) -> Result<()> {
+    let name = &postgres.names.output_table;
+    let columns = mappings.iter().flat_map(|mapping| &mapping.columns).map(|column| quote_identifier(&column.name));
+    let expressions: Vec<String> = mappings.iter().map(|mapping| format!("{}\n", mapping.sql)).collect();
+    let select = vet::over_no_rows(&expressions.join(", "), inputs);
+    create(
+        postgres,
+        name,
+        &format!("CREATE TABLE {name} ({}) AS {select} WITH NO DATA", columns.collect::<Vec<_>>().join(", ")),
+    )
+}
+
+fn create(postgres: &Postgres, name: &str, sql: &str) -> Result<()> {
+    postgres
+        .connection
+        .query(sql, &[])
+        .map(drop)
+        .map_err(|error| error.context(format_args!("cannot create table {name}")))
+}

@@ -1,0 +1,94 @@
+//! The one table that says whose fault an error is: a row's, the moment's, or the job's.
+
+use std::error::Error as _;
+
+use tokio_postgres::error::DbError;
+
+use crate::model::{Error, ErrorKind};
+
+#[derive(PartialEq, Eq)]
+enum Blame {
+    Row,
+    Moment,
+    Job,
+}
+
+/// The first prefix that matches decides. An unknown code stops the load.
+const BLAME: [(&str, Blame); 22] = [
+    // These two mean that the loader's encoding does not fit the column.
+    ("22P03", Blame::Job),
+    ("22P04", Blame::Job),
+    ("21", Blame::Row),    // a subquery gave several rows
+    ("22", Blame::Row),    // a bad value
+    ("23", Blame::Row),    // a constraint, or no partition for the row
+    ("38", Blame::Row),    // raised by a function in another language
+    ("44", Blame::Row),    // a view's CHECK OPTION
+    ("54000", Blame::Row), // too large for an index or a page
+    ("54001", Blame::Row), // nested too deeply
+    ("P0", Blame::Row),    // raised by PL/pgSQL
+    ("08", Blame::Moment),
+    ("25006", Blame::Moment), // read-only
+    ("25P03", Blame::Moment), // idle in a transaction for too long
+    ("25P04", Blame::Moment), // the transaction took too long
+    ("40", Blame::Moment),    // a deadlock or a serialization failure
+    ("53300", Blame::Moment), // too many connections
+    ("55P03", Blame::Moment), // a lock timed out
+    ("57014", Blame::Moment), // cancelled
+    ("57P01", Blame::Moment), // shut down
+    ("57P02", Blame::Moment), // crashed
+    ("57P03", Blame::Moment), // starting up
+    ("57P05", Blame::Moment), // idle for too long
+];
+
+fn blame(error: &DbError) -> &'static Blame {
+    let code = error.code().code();
+    match error.routine() {
+        // A row-level policy refuses a row with the code of a missing right.
+        Some("ExecWithCheckOptions") => &Blame::Row,
+        // tsvector and tsquery call bad input a syntax error.
+        Some(routine)
+            if code == "42601"
+                && (routine.contains("tsvector") || routine.contains("query"))
+                && !routine.contains("transform") =>
+        {
+            &Blame::Row
+        }
+        _ => BLAME.iter().find(|(prefix, _)| code.starts_with(prefix)).map_or(&Blame::Job, |(_, blame)| blame),
+    }
+}
+
+/// The reason for a reject, if a row is at fault.
+pub(super) fn row_fault(error: &tokio_postgres::Error) -> Option<String> {
+    const MAX_LETTERS: usize = 1000;
+    let is_rows = *blame(error.as_db_error()?) == Blame::Row;
+    is_rows.then(|| describe(error).chars().take(MAX_LETTERS).collect())
+}
+
+/// The row of a COPY that the error's context points at, from zero.
+pub(super) fn row_hint(error: &tokio_postgres::Error) -> Option<usize> {
+    let context = error.as_db_error()?.where_()?.lines().rfind(|line| line.starts_with("COPY "))?;
+    let digits = context.split(", line ").nth(1)?.split(|letter: char| !letter.is_ascii_digit()).next()?;
+    digits.parse::<usize>().ok()?.checked_sub(1)
+}
+
+/// For an error that no row can be blamed for.
+pub(super) fn to_error(error: &tokio_postgres::Error) -> Error {
+    let kind = match error.as_db_error() {
+        // In the bookkeeping, this means that another loader got there first.
+        Some(error) if error.code().code() == "23505" => ErrorKind::Stale,
+        Some(error) if *blame(error) != Blame::Moment => ErrorKind::Target,
+        _ => ErrorKind::TargetDown,
+    };
+    Error::new(kind, describe(error))
+}
+
+pub(super) fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(error), _) => match error.detail() {
+            Some(detail) => format!("{} ({})", error.message(), detail.trim_end_matches('.')),
+            None => error.message().to_owned(),
+        },
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}

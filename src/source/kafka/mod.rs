@@ -1,0 +1,12 @@
+//! Apache Kafka, through librdkafka.
+
+mod client;
+mod cluster;
+mod producer;
+mod raw;
+mod reader;
+mod settings;
+
+pub use cluster::Kafka;
+pub use producer::Producer;
+pub use settings::check as check_settings;

@@ -1,0 +1,156 @@
+//! Reads some partitions through a consumer of its own, so that no two batch calls share one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rdkafka::consumer::Consumer;
+use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+
+use super::client::{Client, failure};
+use super::cluster::{call_failed, partition_list};
+use super::raw::{self, Batch, Queue};
+use crate::model::{Chunk, Claim, Error, ErrorKind, Messages, Position, Result, Run, Size};
+use crate::source::{Assignment, Reader};
+
+const WAIT: Duration = Duration::from_millis(100);
+
+pub(super) struct KafkaReader {
+    queue: Queue,
+    client: Arc<Client>,
+    cursors: HashMap<(String, i32), Cursor>,
+    /// A guess at the next message's size, so that large ones are taken few at a time.
+    typical_bytes: usize,
+    served_at: Instant,
+}
+
+struct Cursor {
+    claim: Arc<Claim>,
+    position: Position,
+    until: i64,
+}
+
+impl Cursor {
+    fn run_to(&mut self, to: Position, messages: std::ops::Range<usize>) -> Run {
+        Run { claim: self.claim.clone(), from: std::mem::replace(&mut self.position, to), to, messages }
+    }
+}
+
+impl KafkaReader {
+    pub(super) fn new(config: &ClientConfig, assignments: Vec<Assignment>) -> Result<Self> {
+        let client = Arc::new(Client::new(config)?);
+        let mut queue = Queue::new(client.clone());
+        let cursors = assignments.into_iter().map(|Assignment { claim, until }| Cursor {
+            position: claim.position,
+            claim,
+            until: until.unwrap_or(i64::MAX),
+        });
+        let cursors: Vec<Cursor> = cursors.filter(|cursor| cursor.position.offset < cursor.until).collect();
+        let mut list = partition_list(
+            cursors.iter().map(|cursor| (&cursor.claim.partition, Offset::Offset(cursor.position.offset))),
+        )?;
+        raw::set_leader_epochs(&mut list, cursors.iter().map(|cursor| cursor.position.leader_epoch));
+        let keys: Vec<(String, i32)> =
+            list.elements().iter().map(|it| (it.topic().to_owned(), it.partition())).collect();
+        for (topic, partition) in &keys {
+            queue
+                .receive_from(topic, *partition)
+                .ok_or_else(|| failure(None, format!("cannot open a queue for topic {topic}")))?;
+        }
+        client.assign(&list).map_err(call_failed("assign the partitions"))?;
+        let cursors = keys.into_iter().zip(cursors).collect();
+        Ok(Self { queue, client, cursors, typical_bytes: 1 << 16, served_at: Instant::now() })
+    }
+
+    fn fill(&mut self, limit: Size) -> Batch {
+        let mut batch = self.queue.empty_batch();
+        let mut taken = Size::default();
+        while !taken.reaches(limit) {
+            let room = limit.minus(taken);
+            let most = room.messages.min(room.bytes / self.typical_bytes + 1);
+            let mut count = self.queue.consume(&mut batch, most, Duration::ZERO);
+            if count == 0 && taken.messages == 0 {
+                count = self.queue.consume(&mut batch, 1, WAIT);
+            }
+            if count == 0 {
+                break;
+            }
+            let more = (taken.messages..batch.len()).fold(Size::default(), |sum, index| sum.plus(batch.size(index)));
+            self.typical_bytes = more.bytes / count + 1;
+            taken = taken.plus(more);
+        }
+        batch
+    }
+
+    /// The runs in the stretch of one partition that starts at `start`, and where it ends.
+    fn take_stretch(&mut self, batch: &Batch, start: usize, runs: &mut Vec<Run>) -> Result<usize> {
+        let origin = batch.origin(start);
+        let key = (batch.topic(start), origin.1);
+        let event = batch.event(start);
+        let goes_on =
+            |index: &usize| event.is_none() && batch.origin(*index) == origin && batch.event(*index).is_none();
+        let end = start + 1 + (start + 1..batch.len()).take_while(goes_on).count();
+        let Some(cursor) = self.cursors.get_mut(&key) else {
+            return Ok(end);
+        };
+        let reached = match event {
+            Some(Code::PartitionEOF) => batch.offset(start),
+            Some(code) => return Err(interruption(code, batch.value(start), cursor)),
+            None => {
+                if batch.offset(start) < cursor.position.offset {
+                    return Err(Error::new(
+                        ErrorKind::Stale,
+                        format!("{} went back to offset {}", cursor.claim.partition, batch.offset(start)),
+                    ));
+                }
+                let wanted = (start..end).rfind(|index| batch.offset(*index) < cursor.until);
+                runs.extend(wanted.map(|last| cursor.run_to(batch.position_after(last), start..last + 1)));
+                batch.offset(end - 1)
+            }
+        };
+        // Transaction markers and compaction leave offsets that no message has. They are passed
+        // too, so that the lag reaches zero and their expiry does not look like loss.
+        if reached.min(cursor.until) > cursor.position.offset {
+            runs.push(cursor.run_to(Position::at(reached.min(cursor.until)), end..end));
+        }
+        if cursor.position.offset >= cursor.until {
+            self.cursors.remove(&key);
+            let mut list = TopicPartitionList::new();
+            list.add_partition(&key.0, key.1);
+            self.client.pause(&list).map_err(call_failed("pause a partition"))?;
+        }
+        Ok(end)
+    }
+}
+
+fn interruption(code: Code, text: Option<&[u8]>, cursor: &Cursor) -> Error {
+    let text = String::from_utf8_lossy(text.unwrap_or_default());
+    let message = format!("cannot read {} at offset {}: {text}", cursor.claim.partition, cursor.position.offset);
+    match code {
+        // Starting over compares the stored position with the log, and names what is gone.
+        Code::AutoOffsetReset => Error::new(ErrorKind::Stale, message),
+        code => failure(Some(code), message),
+    }
+}
+
+impl Reader for KafkaReader {
+    fn read(&mut self, limit: Size) -> Result<Option<Chunk>> {
+        if self.served_at.elapsed() >= WAIT {
+            self.client.serve_events()?;
+            self.served_at = Instant::now();
+        }
+        let batch = self.fill(limit);
+        let (mut runs, mut next) = (Vec::new(), 0);
+        while next < batch.len() {
+            next = self.take_stretch(&batch, next, &mut runs)?;
+        }
+        let messages = runs.iter().flat_map(|run| run.messages.clone());
+        let size = messages.fold(Size::default(), |sum, index| sum.plus(batch.size(index)));
+        Ok((!runs.is_empty()).then(|| Chunk { messages: Arc::new(batch), runs, size }))
+    }
+
+    fn is_finished(&self) -> bool {
+        self.cursors.is_empty()
+    }
+}

@@ -1,0 +1,100 @@
+//! librdkafka's settings: defaults, then the user's, then those that exactly-once rests on.
+
+use rdkafka::ClientConfig;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::error::KafkaError;
+
+use crate::config::KafkaInput;
+use crate::model::{Error, ErrorKind, Result};
+
+/// Each with its value and what another value would do.
+const FIXED: [(&str, &str, &str); 7] = [
+    ("enable.auto.commit", "false", "commit offsets of rows that are not stored yet"),
+    ("enable.auto.offset.store", "false", "store offsets of rows that are not stored yet"),
+    ("auto.offset.reset", "error", "skip or repeat messages unnoticed; start_from says where a first run starts"),
+    ("isolation.level", "read_committed", "load messages of aborted transactions"),
+    ("enable.partition.eof", "true", "hide the end of a partition"),
+    ("check.crcs", "true", "load damaged messages"),
+    ("allow.auto.create.topics", "false", "hide a deleted topic"),
+];
+
+/// What the whole process reads ahead.
+const PREFETCH_MESSAGES: usize = 32_000;
+const PREFETCH_KILOBYTES: usize = 24_000;
+
+pub fn check(input: &KafkaInput) -> Result<()> {
+    let problem = |(key, value): (&String, &String)| {
+        let name = match key.strip_prefix("topic.").unwrap_or(key) {
+            "auto.commit.enable" => "enable.auto.commit",
+            other => other,
+        };
+        let own_key = match name {
+            "group.id" => Some("consumer_group"),
+            "bootstrap.servers" | "metadata.broker.list" => Some("brokers"),
+            _ => None,
+        };
+        if let Some(own_key) = own_key {
+            return Some(format!("Kafka option {key} is set by kafka.input.{own_key}; use that"));
+        }
+        let (_, _, harm) =
+            FIXED.iter().find(|(fixed, wanted, _)| *fixed == name && !value.eq_ignore_ascii_case(wanted))?;
+        Some(format!("Kafka option {key} is refused, as it would {harm}; remove it"))
+    };
+    Error::all_of(ErrorKind::Config, &input.options.iter().filter_map(problem).collect::<Vec<_>>())
+}
+
+fn with_defaults(input: &KafkaInput, defaults: &[(&str, &str)]) -> ClientConfig {
+    let mut config = ClientConfig::new();
+    config.set("client.id", "dgkafka").set("socket.keepalive.enable", "true").set("socket.nagle.disable", "true");
+    config.set("reconnect.backoff.max.ms", "2000").set("enable.metrics.push", "false");
+    for (key, value) in defaults {
+        config.set(*key, *value);
+    }
+    for (key, value) in &input.options {
+        config.set(key, value);
+    }
+    config.set("bootstrap.servers", &input.brokers).set_log_level(RDKafkaLogLevel::Debug);
+    config
+}
+
+pub(super) fn consumer(input: &KafkaInput, group: &str, readers: usize) -> ClientConfig {
+    let defaults = [
+        ("group.protocol", "classic"),
+        ("queued.min.messages", &(PREFETCH_MESSAGES / readers).to_string()),
+        ("queued.max.messages.kbytes", &(PREFETCH_KILOBYTES / readers).to_string()),
+        // A fetch can overshoot the queue's limits by its whole size.
+        ("fetch.max.bytes", "1048576"),
+        // The default of a second would cap a partition's rate at one queue a second.
+        ("fetch.queue.backoff.ms", "5"),
+        // A fetch that waits on idle partitions holds up the others of its broker.
+        ("fetch.wait.max.ms", "100"),
+    ];
+    let mut config = with_defaults(input, &defaults);
+    config.set("group.id", group);
+    for (key, value, _) in FIXED {
+        config.set(key, value);
+    }
+    config
+}
+
+pub(super) fn producer(input: &KafkaInput) -> ClientConfig {
+    let defaults = [
+        ("enable.idempotence", "true"),
+        // Java's clients put a key in the same partition.
+        ("partitioner", "murmur2_random"),
+        // The topic's own limit decides.
+        ("message.max.bytes", "67108864"),
+        ("batch.size", "500000"),
+        ("queue.buffering.max.kbytes", "70000"),
+        ("message.timeout.ms", "30000"),
+    ];
+    with_defaults(input, &defaults)
+}
+
+/// The library's own text for a bad setting ends with the value, which may be a secret.
+pub(super) fn refusal(error: KafkaError) -> Error {
+    match error {
+        KafkaError::ClientConfig(_, why, key, _) => Error::config(format!("Kafka option {key}: {why}")),
+        other => Error::config(format!("the Kafka options do not work: {other}")),
+    }
+}

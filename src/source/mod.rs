@@ -1,0 +1,45 @@
+//! Where messages come from. A source keeps no progress: it reads from where it is told.
+
+pub mod kafka;
+
+use std::sync::Arc;
+
+use crate::config::KafkaInput;
+use crate::model::{Chunk, Claim, Extent, Partition, Result, Size, Start};
+
+pub trait Source: Send + Sync {
+    /// Reaches the source, and says what answered.
+    fn greet(&self) -> Result<String>;
+    /// Every partition of the job, in order.
+    fn survey(&self) -> Result<Vec<Extent>>;
+    /// The offset that `start` means in each of `extents`.
+    fn locate(&self, start: Start, extents: &[Extent]) -> Result<Vec<i64>>;
+    /// `readers` is how many will share the process's allowance for reading ahead.
+    fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>>;
+    /// Tells the source's own lag tools how far the job is. Nothing depends on it.
+    fn publish(&self, offsets: &[(Partition, i64)]);
+    /// What `publish`, or another consumer, told it last.
+    fn published(&self, extents: &[Extent]) -> Result<Vec<Option<i64>>>;
+}
+
+pub struct Assignment {
+    pub claim: Arc<Claim>,
+    /// The offset at which to stop.
+    pub until: Option<i64>,
+}
+
+/// The runs of a partition follow each other without a gap, from its claim's position on.
+pub trait Reader: Send {
+    /// What has arrived, up to about `limit`. It waits only a moment, so that callers can stop.
+    fn read(&mut self, limit: Size) -> Result<Option<Chunk>>;
+    /// Every partition has reached its `until`.
+    fn is_finished(&self) -> bool;
+}
+
+pub fn check_settings(input: &KafkaInput) -> Result<()> {
+    kafka::check_settings(input)
+}
+
+pub fn open(input: &KafkaInput, group: &str) -> Result<Box<dyn Source>> {
+    Ok(Box::new(kafka::Kafka::new(input, group)?))
+}
