@@ -1,0 +1,1 @@
+//! xdrive: topics as tables.

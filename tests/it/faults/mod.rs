@@ -1,0 +1,1 @@
+//! Loads that meet failing brokers, databases and networks.

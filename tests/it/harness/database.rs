@@ -1,0 +1,126 @@
+//! A database for one test.
+
+use std::cell::RefCell;
+
+use postgres::{Client, NoTls, SimpleQueryMessage};
+
+use super::{service_variable, unique_name};
+
+/// A PostgreSQL server, and a superuser who needs no password.
+#[derive(Clone)]
+pub(crate) struct Server {
+    pub host: String,
+    pub port: u16,
+    pub user: String,
+}
+
+impl Server {
+    pub(crate) fn shared() -> Self {
+        let port = service_variable("PGPORT").parse().expect("PGPORT is a port");
+        Self { host: service_variable("PGHOST"), port, user: service_variable("PGUSER") }
+    }
+
+    pub(crate) fn url(&self, user: &str, database: &str) -> String {
+        format!("postgres://{user}@{}:{}/{database}", self.host, self.port)
+    }
+
+    pub(crate) fn connect(&self, database: &str) -> Result<Client, postgres::Error> {
+        Client::connect(&self.url(&self.user, database), NoTls)
+    }
+}
+
+pub(crate) struct Database {
+    pub server: Server,
+    pub name: String,
+    client: RefCell<Client>,
+    roles: RefCell<Vec<String>>,
+}
+
+impl Database {
+    pub(crate) fn new() -> Self {
+        Self::create(&Server::shared(), "")
+    }
+
+    /// `options` follow `CREATE DATABASE name`.
+    pub(crate) fn create(server: &Server, options: &str) -> Self {
+        let name = unique_name();
+        let mut admin = server.connect("postgres").expect("PostgreSQL is running");
+        admin.batch_execute(&format!("CREATE DATABASE {name} {options}")).expect("the database is created");
+        let client = RefCell::new(server.connect(&name).expect("the new database takes connections"));
+        Self { server: server.clone(), name, client, roles: RefCell::default() }
+    }
+
+    pub(crate) fn url(&self) -> String {
+        self.server.url(&self.server.user, &self.name)
+    }
+
+    /// A connection apart from the one that the other methods share.
+    pub(crate) fn connect(&self) -> Client {
+        self.server.connect(&self.name).expect("the database takes connections")
+    }
+
+    pub(crate) fn reconnect(&self) {
+        self.client.replace(self.connect());
+    }
+
+    /// Gives every session of this database the setting.
+    pub(crate) fn set(&self, setting: &str, value: &str) {
+        self.execute(&format!("ALTER DATABASE {} SET {setting} = '{value}'; SET {setting} = '{value}'", self.name));
+    }
+
+    /// A role that can log in and has no rights yet.
+    pub(crate) fn create_role(&self) -> String {
+        let role = unique_name();
+        self.execute(&format!("CREATE ROLE {role} LOGIN"));
+        self.roles.borrow_mut().push(role.clone());
+        role
+    }
+
+    /// Each row as the server spells it, with `|` between values and `NULL` for a null.
+    pub(crate) fn try_rows(&self, sql: &str) -> Result<Vec<String>, postgres::Error> {
+        let spelled = |message| match message {
+            SimpleQueryMessage::Row(row) => {
+                Some((0..row.len()).map(|index| row.get(index).unwrap_or("NULL")).collect::<Vec<_>>().join("|"))
+            }
+            _ => None,
+        };
+        Ok(self.client.borrow_mut().simple_query(sql)?.into_iter().filter_map(spelled).collect())
+    }
+
+    #[track_caller]
+    pub(crate) fn rows(&self, sql: &str) -> Vec<String> {
+        match self.try_rows(sql) {
+            Ok(rows) => rows,
+            Err(error) => panic!("{sql}\n{error:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn execute(&self, sql: &str) {
+        self.rows(sql);
+    }
+
+    #[track_caller]
+    pub(crate) fn row(&self, sql: &str) -> String {
+        let mut rows = self.rows(sql);
+        assert_eq!(rows.len(), 1, "{sql}");
+        rows.remove(0)
+    }
+
+    /// `from` is a table, and may go on with `WHERE`.
+    #[track_caller]
+    pub(crate) fn count(&self, from: &str) -> u64 {
+        self.row(&format!("SELECT count(*) FROM {from}")).parse().expect("a count is a number")
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // A test may have stopped its own server.
+        let Ok(mut admin) = self.server.connect("postgres") else { return };
+        let _ = admin.batch_execute(&format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        for role in self.roles.get_mut() {
+            let _ = admin.batch_execute(&format!("DROP ROLE {role}"));
+        }
+    }
+}

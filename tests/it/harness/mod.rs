@@ -1,0 +1,26 @@
+//! What every test stands on: a job with a database and a topic of its own, removed when it is dropped.
+
+mod database;
+mod job;
+mod message;
+mod process;
+mod summary;
+mod topic;
+mod wait;
+
+pub(crate) use database::{Database, Server};
+pub(crate) use job::Job;
+pub(crate) use message::{Message, Sender, ids};
+pub(crate) use process::{Finished, Running, dgkafka};
+pub(crate) use summary::Summary;
+pub(crate) use topic::{Brokers, Topic};
+pub(crate) use wait::{DEADLINE, wait_until};
+
+/// A name that no other test or run has, legal for a database, a role and a topic.
+pub(crate) fn unique_name() -> String {
+    format!("test_{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
+}
+
+fn service_variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run the tests with scripts/test"))
+}

@@ -1,0 +1,85 @@
+//! A topic for one test.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use rdkafka::ClientConfig;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::client::DefaultClientContext;
+
+use super::{DEADLINE, Message, Sender, service_variable, unique_name, wait_until};
+
+/// A Kafka cluster, as the tests' own clients reach it.
+#[derive(Clone)]
+pub(crate) struct Brokers {
+    pub address: String,
+    pub replicas: i32,
+}
+
+impl Brokers {
+    pub(crate) fn shared() -> Self {
+        Self { address: service_variable("KAFKA_BROKERS"), replicas: 1 }
+    }
+
+    pub(crate) fn client(&self, options: &[(&str, &str)]) -> ClientConfig {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &self.address).set("allow.auto.create.topics", "false");
+        for (key, value) in options {
+            config.set(*key, *value);
+        }
+        config
+    }
+}
+
+pub(crate) struct Topic {
+    pub brokers: Brokers,
+    pub name: String,
+    pub partitions: i32,
+    pub admin: AdminClient<DefaultClientContext>,
+    sender: OnceCell<Sender>,
+}
+
+impl Topic {
+    pub(crate) fn new(partitions: i32) -> Self {
+        Self::create(&Brokers::shared(), &unique_name(), partitions, &[])
+    }
+
+    /// Returns when every partition has a leader that answers.
+    pub(crate) fn create(brokers: &Brokers, name: &str, partitions: i32, configs: &[(&str, &str)]) -> Self {
+        let admin = brokers.client(&[]).create().expect("an admin client is made");
+        let topic = Self { brokers: brokers.clone(), name: name.into(), partitions, admin, sender: OnceCell::new() };
+        let mut new = NewTopic::new(name, partitions, TopicReplication::Fixed(brokers.replicas));
+        new.config = configs.to_vec();
+        let options = AdminOptions::new().operation_timeout(Some(DEADLINE));
+        let mut created = Self::block_on(topic.admin.create_topics([&new], &options)).expect("Kafka is running");
+        created.remove(0).expect("the topic is created");
+        wait_until("the topic has leaders", || (0..partitions).all(|partition| topic.bounds(partition).is_some()));
+        topic
+    }
+
+    /// Waits for the answer to a call of `admin`.
+    pub(crate) fn block_on<T>(call: impl Future<Output = T>) -> T {
+        tokio::runtime::Builder::new_current_thread().build().expect("a runtime is made").block_on(call)
+    }
+
+    /// The partition's first offset and the one after its last.
+    pub(crate) fn bounds(&self, partition: i32) -> Option<(i64, i64)> {
+        let (client, patience) = (self.admin.inner(), Duration::from_secs(5));
+        let metadata = client.fetch_metadata(Some(&self.name), patience).ok()?;
+        metadata.topics().first()?.partitions().iter().find(|it| it.id() == partition && it.leader() >= 0)?;
+        client.fetch_watermarks(&self.name, partition, patience).ok()
+    }
+
+    /// Returns when the brokers have the messages.
+    pub(crate) fn send(&self, messages: impl IntoIterator<Item = impl Into<Message>>) {
+        self.sender.get_or_init(|| Sender::new(self, &[])).send(messages);
+    }
+}
+
+impl Drop for Topic {
+    fn drop(&mut self) {
+        // A test may have stopped its own brokers.
+        let options = AdminOptions::new().request_timeout(Some(Duration::from_secs(5)));
+        let _ = Self::block_on(self.admin.delete_topics(&[&self.name], &options));
+    }
+}

@@ -1,0 +1,8 @@
+//! Drives the real programs on real services. `scripts/test` starts the services and runs this.
+
+mod bridge;
+mod faults;
+#[allow(dead_code, unused_imports)]
+mod harness;
+mod oracle;
+mod secure;

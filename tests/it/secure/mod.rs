@@ -1,0 +1,1 @@
+//! Loads over TLS and with logins.
