@@ -24,6 +24,25 @@ require() {
     ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
+# conda_package NAME VERSION ALTERNATIVE prints the folder that holds conda-forge's build.
+conda_package() {
+    local prefix client
+    prefix=$(realpath -m "$CACHE_DIR/$1-$2")
+    # Root's servers run under another account, to which the checkout may be closed.
+    ! is_root || prefix=/var/cache/dgkafka/$1-$2
+    if [[ ! -f $prefix/installed ]]; then
+        client=$(command -v micromamba || command -v mamba || command -v conda) ||
+            fail "$1 $2 is missing; install micromamba, which gets it from conda-forge, $3"
+        say "Installing $1 $2 from conda-forge"
+        rm -rf "$prefix"
+        "$client" create --quiet --yes --prefix "$prefix" --override-channels \
+            --channel conda-forge "$1=$2" >&2 ||
+            fail "could not get $1 $2; install conda-forge's $1=$2 $3"
+        touch "$prefix/installed"
+    fi
+    echo "$prefix"
+}
+
 # librdkafka, OpenSSL and curl are compiled into the binary.
 require_build_tools() {
     have cargo || fail "cargo is missing; install Rust with rustup"
