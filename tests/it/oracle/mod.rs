@@ -1,1 +1,14 @@
-//! Compiled expressions, held against the real server.
+//! Holds the compiled path against the server: a row has the server's value, and a reject is the server's error.
+
+mod by_name;
+mod casts;
+mod dice;
+mod documents;
+mod expressions;
+mod json;
+mod reference;
+mod settings;
+mod spellings;
+mod trees;
+mod trial;
+mod types;
