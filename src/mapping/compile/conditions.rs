@@ -104,10 +104,13 @@ impl Compiler<'_> {
         let (value, other, ty) = self.unified(value, other)?;
         let result = match ty {
             _ if own_type.is_integer() && ty.is_integer() => own_type,
-            Type::Text | Type::Numeric(_) => ty,
-            _ => (own_type == ty && has_equality(&ty)).then_some(ty)?,
+            // A real is compared as double precision, but stays a real.
+            Type::Float8 if own_type == Type::Float4 => own_type,
+            Type::Text | Type::Numeric(_) | Type::Float8 => ty.clone(),
+            _ => (own_type == ty && has_equality(&ty)).then_some(own_type)?,
         };
-        value.expr.constant().is_none().then(|| Typed::new(Expr::NullIf(Box::new([value.expr, other.expr])), result))
+        value.expr.constant().is_none().then_some(())?;
+        Typed::new(Expr::NullIf(Box::new([value.expr, other.expr])), ty).cast(&result, true, &self.context)
     }
 }
 

@@ -59,6 +59,7 @@ impl Compiler<'_> {
         let (left, right, ty) = match (&left.ty, operation, &right.ty) {
             (Type::Date, Arithmetic::Subtract, Type::Date) => (left, right, Type::Int4),
             (Type::Date, Arithmetic::Add | Arithmetic::Subtract, Type::Int2 | Type::Int4) => (left, right, Type::Date),
+            (Type::Int2 | Type::Int4, Arithmetic::Add, Type::Date) => (left, right, Type::Date),
             _ => self.unified(left, right).filter(|(.., ty)| ty.is_number())?,
         };
         left.operate(Operator::Arithmetic(operation, ty.clone()), right, ty)

@@ -2,7 +2,7 @@
 
 use super::dice::{Dice, scaled};
 use super::settings::{LORD_HOWE_IN_TURKISH, NEW_YORK, PLAIN, Settings};
-use super::trees::every_form;
+use super::trees::{every_form, every_pair};
 use super::trial::{Tally, Trial, message};
 use crate::harness::Job;
 
@@ -53,11 +53,23 @@ fn nested_expressions_give_the_servers_value_or_error() {
 }
 
 #[test]
-fn operators_bind_as_on_the_server_without_parentheses() {
+fn nested_expressions_need_no_redundant_parentheses() {
     for tally in trees(&PLAIN, "bare", 2, false, &[0; 8]) {
         assert_mostly_compiled(&tally);
         tally.has_shares(35, 2, 15);
     }
+}
+
+#[test]
+fn every_pair_of_operators_binds_as_on_the_server() {
+    let (mut dice, mut trial) = (Dice::new("pairs"), Trial::new(&PLAIN));
+    for expression in every_pair(&mut dice) {
+        trial
+            .add_guarded(&expression.sql, (0..scaled(6)).map(|_| message(&expression.members(&mut dice, 0))).collect());
+    }
+    let tally = trial.run();
+    assert_mostly_compiled(&tally);
+    tally.has_shares(50, 0, 3);
 }
 
 #[test]

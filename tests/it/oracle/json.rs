@@ -6,7 +6,8 @@ use super::settings::PLAIN;
 use super::trial::{Trial, message};
 
 const KEYS: &[&str] = &["'[ab]'", "'[ab]'", "0|1|-1", "'(aa|A|0|é|)'|2|-2"];
-const PATHS: &[&str] = &[r"'\{[ab](,[ab])?\}'", r"'\{([ab]|0|-1),([ab]|0|1|-1)\}'", r#"'\{(0|a,NULL|" 1"|\+0|01|"")?\}'"#];
+const PATHS: &[&str] =
+    &[r"'\{[ab](,[ab])?\}'", r"'\{([ab]|0|-1),([ab]|0|1|-1)\}'", r#"'\{(0|a,NULL|" 1"|\+0|01|"")?\}'"#];
 
 fn step(dice: &mut Dice, as_text: &str) -> String {
     let (operator, patterns) = dice.pick(&[("->", KEYS), ("#>", PATHS)]);
@@ -44,7 +45,8 @@ fn json_operators_find_what_the_server_finds() {
 #[test]
 fn repeated_keys_resolve_as_on_the_server() {
     let (mut dice, mut trial) = (Dice::new("repeats"), Trial::new(&PLAIN));
-    let member = &[r#""a": ?(null|1|\[\{"a":2\}\]|\{("[ab]":(3|null|\{"[ab]":[4-6]\}),){0,2}"[ab]":(7|\{"[ab]":[89]\})\})"#];
+    let member =
+        &[r#""a": ?(null|1|\[\{"a":2\}\]|\{("[ab]":(3|null|\{"[ab]":[4-6]\}),){0,2}"[ab]":(7|\{"[ab]":[89]\})\})"#];
     for root in ["jdata", "jdata::jsonb"] {
         for path in ["->'a'->>'b'", "#>>'{a,b}'", "#>'{a,a}'->>'b'", "->'a'#>'{a,b}'", "#>'{a,0,a}'", "#>>'{a,b,a}'"] {
             let repeats = |_| message(&[(); 3].map(|()| dice.matching(member)).join(","));

@@ -5,6 +5,7 @@ mod casts;
 mod dice;
 mod documents;
 mod expressions;
+mod grammar;
 mod json;
 mod reference;
 mod settings;

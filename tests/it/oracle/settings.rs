@@ -9,7 +9,8 @@ pub(super) struct Settings {
     float_digits: &'static str,
 }
 
-pub(super) const PLAIN: Settings = Settings { locale: "LOCALE 'C'", zone: "UTC", date_style: "ISO, MDY", float_digits: "1" };
+pub(super) const PLAIN: Settings =
+    Settings { locale: "LOCALE 'C'", zone: "UTC", date_style: "ISO, MDY", float_digits: "1" };
 
 pub(super) const NEW_YORK: Settings = Settings {
     locale: "LOCALE_PROVIDER icu ICU_LOCALE 'en-US' LOCALE 'C'",
@@ -27,7 +28,8 @@ pub(super) const LORD_HOWE_IN_TURKISH: Settings = Settings {
 };
 
 /// The zone left out 30 December 2011.
-pub(super) const SAMOA: Settings = Settings { zone: "Pacific/Apia", date_style: "ISO, YMD", float_digits: "3", ..PLAIN };
+pub(super) const SAMOA: Settings =
+    Settings { zone: "Pacific/Apia", date_style: "ISO, YMD", float_digits: "3", ..PLAIN };
 
 impl Settings {
     pub(super) fn database(&self) -> Database {

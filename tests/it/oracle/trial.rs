@@ -135,7 +135,11 @@ fn load_and_compare(job: &Job, table: &str, probes: &[&Probe], sent: &[String], 
         let (sql, ty, message, server, loader) = (&probe.reference, &probe.ty, &sent[at], &expected[at], &seen[at]);
         (server.as_ref().ok() != loader.as_ref().ok()).then(|| {
             let place = format!("{sql} into {} {ty}", probe.column);
-            format!("{place}\n  message {message:.400}\n  server {:.200}\n  loader {:.200}", format!("{server:?}"), format!("{loader:?}"))
+            format!(
+                "{place}\n  message {message:.400}\n  server {:.200}\n  loader {:.200}",
+                format!("{server:?}"),
+                format!("{loader:?}")
+            )
         })
     };
     let differences: Vec<String> =

@@ -60,11 +60,7 @@ pub(super) fn all() -> impl Iterator<Item = Target> {
 
 impl Target {
     pub(super) fn ordinary(&self, dice: &mut Dice) -> String {
-        if self.is_array {
-            ordinary_array(dice, self.spellings)
-        } else {
-            dice.matching(self.spellings.ordinary)
-        }
+        if self.is_array { ordinary_array(dice, self.spellings) } else { dice.matching(self.spellings.ordinary) }
     }
 
     pub(super) fn any(&self, dice: &mut Dice) -> String {
