@@ -52,6 +52,9 @@ impl Operator {
             (Self::Json { is_jsonb, as_text }, Value::Text(json), key) => {
                 let step = step_of(&key).ok_or(Fault::Unsure)?;
                 json::check_strings(&json).map_err(Fault::invalid)?;
+                if !is_jsonb && step.may_miscount() && json.matches('[').nth(1).is_some() {
+                    return Err(Fault::Unsure);
+                }
                 let found = step.apply(&json, *is_jsonb);
                 found.map_or(Ok(Value::Null), |found| Ok(json_result(found, *is_jsonb, *as_text)?.into_owned()))
             }

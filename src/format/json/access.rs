@@ -14,6 +14,14 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether the type json may find something else than `apply` does.
+    ///
+    /// It counts a negative index from the end of the first array at that depth, even one off the path.
+    pub fn may_miscount(&self) -> bool {
+        let is_negative = |key: &String| key.trim_ascii_start().parse::<i32>().is_ok_and(i32::is_negative);
+        matches!(self, Self::Path(path) if path.iter().skip(1).any(is_negative))
+    }
+
     pub fn apply<'a>(&self, json: &'a str, is_jsonb: bool) -> Option<&'a str> {
         let json = json.trim_ascii();
         match self {

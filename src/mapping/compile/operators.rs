@@ -90,7 +90,7 @@ impl Compiler<'_> {
         let is_jsonb = json.ty == Type::Jsonb;
         let result = if as_text { Type::Text } else { json.ty.clone() };
         match (&json.expr, key.expr.constant().and_then(step_of)) {
-            (Expr::Path(path), Some(step)) => {
+            (Expr::Path(path), Some(step)) if is_jsonb || !step.may_miscount() => {
                 let path = self.extended(Path { as_text, ..path.clone() }, step);
                 Some(Typed::new(Expr::Path(path), result))
             }

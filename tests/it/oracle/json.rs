@@ -43,6 +43,16 @@ fn json_operators_find_what_the_server_finds() {
 }
 
 #[test]
+fn a_negative_index_in_a_path_counts_as_on_the_server() {
+    let mut trial = Trial::new(&PLAIN);
+    for root in ["jdata", "jdata::jsonb"] {
+        let messages = [r#""a":[1,2,3]"#, r#""b":[0],"a":[1,2,3]"#, r#""a":[1,2],"a":[3,4,5]"#].map(message);
+        assert!(trial.add_guarded(&format!("{root} #>> '{{a,-1}}'"), messages.into()));
+    }
+    trial.run().all_compiled().has_shares(100, 0, 34);
+}
+
+#[test]
 fn repeated_keys_resolve_as_on_the_server() {
     let (mut dice, mut trial) = (Dice::new("repeats"), Trial::new(&PLAIN));
     let member =
