@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::config::Job;
+use crate::config::{Job, Sharing};
 use crate::mapping::Filling;
 use crate::model::{Error, ErrorKind, Extent, Progress, Result};
 use crate::pipeline::{self, Moves};
@@ -156,7 +156,8 @@ pub fn run(job: &Job) -> Report {
     report.checks.rotate_right(2);
     let requests = match (&sink, &source, &stored) {
         (Some(sink), Some((source, extents)), Some(stored)) if sink.table().is_some() => {
-            Some(pipeline::reconcile(job, &**sink, &**source, extents, stored, Moves::default()))
+            let alone = if job.input.sharing == Sharing::Group { sink.check_group_is_ours() } else { Ok(()) };
+            Some(alone.and_then(|()| pipeline::reconcile(job, &**sink, &**source, extents, stored, Moves::default())))
         }
         _ => None,
     };

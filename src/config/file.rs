@@ -53,6 +53,7 @@ pub(super) struct Input {
     #[serde(default)]
     pub split: bool,
     pub start_from: Option<Value>,
+    pub assignment: Option<String>,
     pub partition_num: Option<usize>,
     pub nwriter: Option<usize>,
     pub ext_read_table: Option<String>,

@@ -24,9 +24,18 @@ pub struct KafkaInput {
     pub topics: Vec<String>,
     pub consumer_group: Option<String>,
     pub start_from: Option<Start>,
+    pub sharing: Sharing,
     pub expected_partitions: Option<usize>,
     pub columns: Vec<InputColumn>,
     pub split: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// This process reads every partition.
+    All,
+    /// The consumer group shares them out among copies.
+    Group,
 }
 
 #[derive(Clone, Debug)]
@@ -108,6 +117,7 @@ fn input(written: &file::Input, problems: &mut Problems) -> Option<KafkaInput> {
     let topics = problems.check("kafka.input.topic", values::list(&written.topic).and_then(topic_names));
     let options = problems.check("kafka.input.options:", values::flattened(&written.options));
     let start_from = problems.optional("kafka.input.start_from", written.start_from.as_ref(), values::start);
+    let sharing = problems.optional("kafka.input.assignment", written.assignment.as_deref(), values::sharing);
     let columns = problems.check("kafka.input", input_columns(written));
     Some(KafkaInput {
         brokers: brokers?.join(","),
@@ -115,6 +125,7 @@ fn input(written: &file::Input, problems: &mut Problems) -> Option<KafkaInput> {
         topics: topics?,
         consumer_group: written.consumer_group.clone().filter(|group| !group.is_empty()),
         start_from,
+        sharing: sharing.unwrap_or(Sharing::All),
         expected_partitions: written.partition_num,
         columns: columns?,
         split: written.split,

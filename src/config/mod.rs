@@ -7,5 +7,5 @@ mod read;
 mod values;
 
 pub use connection::{Database, SslMode};
-pub use job::{Commit, ErrorLimit, InputColumn, Job, KafkaInput, Mapping, Output};
+pub use job::{Commit, ErrorLimit, InputColumn, Job, KafkaInput, Mapping, Output, Sharing};
 pub use values::parse_time;

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use toml::{Table, Value};
 
-use super::ErrorLimit;
+use super::{ErrorLimit, Sharing};
 use crate::model::Start;
 
 type Parsed<T> = Result<T, String>;
@@ -106,6 +106,14 @@ pub(super) fn error_limit(value: &Value) -> Parsed<ErrorLimit> {
         None => text.trim().parse().ok().map(ErrorLimit::Count),
     };
     limit.ok_or_else(|| format!("must be a count such as 100 or a share such as \"5%\", not {value}"))
+}
+
+pub(super) fn sharing(text: &str) -> Parsed<Sharing> {
+    match text.trim().to_lowercase().as_str() {
+        "all" => Ok(Sharing::All),
+        "group" => Ok(Sharing::Group),
+        _ => Err(format!("must be \"all\" or \"group\", not {text:?}")),
+    }
 }
 
 pub(super) fn start(value: &Value) -> Parsed<Start> {

@@ -17,6 +17,7 @@ mod parse;
 mod plan;
 mod planner;
 mod remainder;
+mod shortcut;
 
 pub use compile::TypeLookup;
 pub use plan::{Filling, Place, Plan, RowBuilder, RowOutput};

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::evaluate::Scope;
 use super::expr::{Expr, Path};
 use super::fault::{Context, Fault};
+use super::shortcut::Shortcut;
 use crate::format::json::{Paths, Scanner};
 use crate::model::{Encoder, Environment, Layout, Message, Question, Value};
 
@@ -45,6 +46,7 @@ pub(super) struct FieldPlan {
     pub fallback_inputs: Vec<Expr>,
     pub refuses_null: bool,
     pub by_name: Option<ByName>,
+    pub shortcut: Option<Shortcut>,
 }
 
 pub(super) struct ByName {
@@ -100,6 +102,10 @@ impl RowBuilder<'_> {
         let before = (out.bytes.len(), out.questions.len());
         encoder.start_row(&mut out.bytes);
         for (index, field) in plan.fields.iter().enumerate() {
+            let shortcut = field.shortcut.as_ref();
+            if shortcut.is_some_and(|it| it.write(index, &scope.document, encoder, &mut out.bytes).is_some()) {
+                continue;
+            }
             if let Err(problem) = field.write(index, &scope, encoder, out) {
                 out.bytes.truncate(before.0);
                 out.questions.truncate(before.1);
@@ -111,7 +117,7 @@ impl RowBuilder<'_> {
 }
 
 impl FieldPlan {
-    #[inline]
+    #[inline(never)]
     fn write<'a>(
         &'a self,
         index: usize,

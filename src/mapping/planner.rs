@@ -7,6 +7,7 @@ use super::expr::Expr;
 use super::parse;
 use super::plan::{ByName, FieldPlan, Filling, Place, Plan};
 use super::remainder::{Inputs, Remainder};
+use super::shortcut::Shortcut;
 use crate::config::{InputColumn, Job, Mapping};
 use crate::model::{
     Column, ColumnDefault, Environment, Field, Identifier, Input, Layout, Origin, Output, ServerExpression, Table,
@@ -109,10 +110,11 @@ impl Planner<'_> {
         }
         for (name, typed) in remainder.inputs {
             if self.layout.fields.iter().all(|field| field.name != name) {
-                self.layout.fields.push(Field { name, ty: typed.ty, fallback: None, may_be_absent: false });
+                self.layout.fields.push(Field { name, ty: typed.ty.clone(), fallback: None, may_be_absent: false });
                 let label = mapping.label();
                 self.fields.push(FieldPlan {
                     label,
+                    shortcut: Shortcut::of(&typed.expr, &typed.ty),
                     expr: typed.expr,
                     fallback_inputs: Vec::new(),
                     refuses_null: false,
@@ -173,7 +175,7 @@ impl Planner<'_> {
         self.layout.outputs.push(Output { columns: vec![index], origin: Origin::Field(self.fields.len()) });
         self.layout.fields.push(Field {
             name: format!("dgkafka_column_{index}"),
-            ty: typed.ty,
+            ty: typed.ty.clone(),
             may_be_absent: by_name.as_ref().is_some_and(|it| it.when_missing.is_none()),
             fallback: Some(ServerExpression {
                 sql: fallback.sql,
@@ -183,6 +185,7 @@ impl Planner<'_> {
         });
         self.fields.push(FieldPlan {
             label: format!("column {}", column.name),
+            shortcut: Shortcut::of(&typed.expr, &typed.ty),
             expr: typed.expr,
             fallback_inputs: fallback.inputs.into_iter().map(|(_, input)| input.expr).collect(),
             refuses_null: column.refuses_null,

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use super::Partition;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +18,7 @@ pub enum ErrorKind {
     Target,
     /// The database may come back.
     TargetDown,
-    /// What is in memory no longer matches the table, the topic or the stored positions.
+    /// The services are up, but what is in memory may no longer match them.
     Stale,
     /// Messages that were never loaded are gone.
     DataLost,
@@ -32,12 +34,14 @@ pub enum ErrorKind {
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
+    /// A partition whose log was cut back and has grown again, and the offset from which it differs.
+    pub divergence: Option<Box<(Partition, i64)>>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, message }
+        Self { kind, message, divergence: None }
     }
 
     pub fn config(message: impl Into<String>) -> Self {
@@ -57,7 +61,7 @@ impl Error {
     }
 
     pub fn context(self, what: impl Display) -> Self {
-        Self::new(self.kind, format!("{what}: {}", self.message))
+        Self { message: format!("{what}: {}", self.message), ..self }
     }
 
     /// Whether starting over from the stored positions can succeed without anybody's help.

@@ -56,6 +56,8 @@ pub struct Extent {
     pub earliest: i64,
     /// Just past the last message that can be read.
     pub end: i64,
+    /// From here on, the log is known to differ from the one that the job read.
+    pub diverged_at: Option<i64>,
 }
 
 /// A partition's row in the offset table.
@@ -78,6 +80,7 @@ pub struct Progress {
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub partition: Partition,
+    pub topic_id: String,
     pub owner_epoch: i64,
     pub position: Position,
 }

@@ -14,6 +14,9 @@ struct State {
     batches: u64,
     committed: HashMap<Partition, i64>,
     ends: HashMap<Partition, i64>,
+    has_begun: bool,
+    /// Commits whose answer never came, each with one of its advances.
+    doubts: Vec<(Advance, Counts)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +33,24 @@ impl Status {
     }
 
     pub fn note_claims(&self, claims: &[Claim]) {
-        self.state().committed = claims.iter().map(|claim| (claim.partition.clone(), claim.position.offset)).collect();
+        let mut state = self.state();
+        for (advance, counts) in std::mem::take(&mut state.doubts) {
+            // With no other owner in between, only that commit can have moved the position there.
+            let had_succeeded = |claim: &Claim| {
+                claim.partition == advance.claim.partition
+                    && claim.position.offset == advance.to.offset
+                    && claim.owner_epoch == advance.claim.owner_epoch + 1
+            };
+            if claims.iter().any(had_succeeded) {
+                state.counts += counts;
+            }
+        }
+        state.committed = claims.iter().map(|claim| (claim.partition.clone(), claim.position.offset)).collect();
+        state.has_begun = true;
+    }
+
+    pub fn note_doubt<'a>(&self, mut advances: impl Iterator<Item = &'a Advance>, counts: Counts) {
+        self.state().doubts.extend(advances.next().map(|advance| (advance.clone(), counts)));
     }
 
     pub fn note_ends(&self, extents: &[Extent]) {
@@ -58,10 +78,6 @@ impl Status {
             .committed
             .iter()
             .map(|(partition, offset)| state.ends.get(partition).map_or(0, |end| (end - offset).max(0) as u64));
-        Snapshot {
-            counts: state.counts,
-            batches: state.batches,
-            lag: (!state.committed.is_empty()).then(|| lags.sum()),
-        }
+        Snapshot { counts: state.counts, batches: state.batches, lag: state.has_begun.then(|| lags.sum()) }
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Prepared;
 use super::batch::Batch;
 use super::decode::{Decoded, decode};
-use super::session::Halt;
+use super::lanes::Halt;
 use crate::model::{Chunk, Question, Result, Size};
 use crate::sink::Oracle;
 

@@ -84,8 +84,12 @@ impl Committer<'_> {
             (advance, end)
         });
         let ledger = Ledger { advances: advances.collect(), rejects, counts, started: batch.started };
-        self.writer.commit(&ledger)?;
-        self.status.note_commit(ledger.advances.iter().map(|(advance, _)| advance), counts);
+        let advances = ledger.advances.iter().map(|(advance, _)| advance);
+        if let Err(error) = self.writer.commit(&ledger) {
+            self.status.note_doubt(advances, counts);
+            return Err(error);
+        }
+        self.status.note_commit(advances, counts);
         tracing::debug!("committed {} messages: {} loaded, {} rejected", counts.read, counts.loaded, counts.rejected);
         for reject in &ledger.rejects {
             tracing::debug!(

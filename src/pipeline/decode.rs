@@ -7,6 +7,8 @@ use crate::format::json;
 use crate::mapping::{Plan, RowOutput};
 use crate::model::{Chunk, Message, Question};
 
+const MAX_MESSAGE_BYTES: usize = 32 << 20;
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Outcome {
     Row,
@@ -81,7 +83,11 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
                 });
                 part += 1;
             };
-            if prepared.plan.splits_messages && !value.is_empty() {
+            if value.len() > MAX_MESSAGE_BYTES {
+                let outcome = Outcome::Rejected("the message is larger than 32 MiB".into());
+                records.push(Record { payload: 0..value.len() as u32, ..blank(index, outcome) });
+                continue;
+            } else if prepared.plan.splits_messages && !value.is_empty() {
                 let documents = json::documents(&value[body.clone()])
                     .into_iter()
                     .map(|it| body.start + it.start..body.start + it.end);

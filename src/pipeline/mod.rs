@@ -11,10 +11,13 @@ mod committer;
 mod decode;
 mod error_limit;
 mod isolation;
+mod lanes;
+mod ownership;
 mod prepare;
 mod reconcile;
 mod recovery;
 mod session;
+mod watch;
 
 pub use prepare::{Prepared, prepare, vet};
 pub use reconcile::{Moves, reconcile};

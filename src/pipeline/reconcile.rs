@@ -96,6 +96,12 @@ fn shortfall(offset: i64, extent: &Extent) -> Option<(String, i64)> {
             extent.earliest,
         ));
     }
+    if let Some(diverged) = extent.diverged_at.map(|at| at.clamp(extent.earliest, extent.end)) {
+        return Some((
+            format!("the log was truncated at offset {diverged} and has grown again, but the job is at {offset}"),
+            diverged,
+        ));
+    }
     let what = format!("the log was truncated: it ends at offset {}, but the job is at {offset}", extent.end);
     (offset > extent.end).then_some((what, extent.end))
 }

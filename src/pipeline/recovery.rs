@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use super::reconcile::Moves;
 use super::session::Run;
+use super::watch::Ending;
 use crate::config::Job;
 use crate::model::{ErrorKind, Result};
 use crate::observe::Status;
 
 /// How long `quit_at_eof` waits for a service that is down.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LoadOptions {
@@ -24,22 +25,24 @@ pub struct LoadOptions {
 /// Returns once `stop` is set and the batches in hand are stored.
 pub fn load(job: &Job, options: LoadOptions, status: &Status, stop: &AtomicBool) -> Result<()> {
     let mut run = Run::new(job, options, status, stop);
-    let (mut pause, mut failing_since) = (FIRST_PAUSE, None);
+    let (mut pause, mut down_since) = (FIRST_PAUSE, None);
     while !stop.load(Ordering::Relaxed) {
         let (started, batches) = (Instant::now(), status.snapshot().batches);
         let error = match run.session() {
             Err(error) if error.is_transient() => error,
-            outcome => return outcome,
+            Ok(Ending::Rebalance) => continue,
+            outcome => return outcome.map(drop),
         };
         if status.snapshot().batches > batches || !options.quit_at_eof && started.elapsed() > PATIENCE {
-            (pause, failing_since) = (FIRST_PAUSE, None);
+            (pause, down_since) = (FIRST_PAUSE, None);
         }
-        if options.quit_at_eof && failing_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE {
+        if error.kind == ErrorKind::Stale {
+            down_since = None;
+            tracing::info!("{error}; going on from the stored offsets");
+        } else if options.quit_at_eof && down_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE {
             return Err(error.context(format_args!("gave up after {} seconds", PATIENCE.as_secs())));
-        }
-        match error.kind {
-            ErrorKind::Stale => tracing::info!("{error}; going on from the stored offsets"),
-            _ => tracing::warn!("{error}; trying again in {}", humantime::format_duration(pause)),
+        } else {
+            tracing::warn!("{error}; trying again in {}", humantime::format_duration(pause));
         }
         let paused = Instant::now();
         while paused.elapsed() < pause && !stop.load(Ordering::Relaxed) {

@@ -1,28 +1,21 @@
 //! One stretch of loading: from the stored positions to the end, a stop, or the first fault.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
-
-use super::batcher::Batcher;
-use super::committer::Committer;
-use super::error_limit::Guard;
-use super::recovery::PATIENCE;
+use super::lanes::Lanes;
+use super::ownership::Ownership;
+use super::watch::{Ending, Watch};
 use super::{LoadOptions, Moves, Prepared, prepare, reconcile};
 use crate::config::Job;
-use crate::model::{Chunk, Claim, Error, ErrorKind, Extent, Partition, Progress, Result, Size};
+use crate::model::{Partition, Progress, Result};
 use crate::observe::Status;
 use crate::sink::{self, ClaimRequest, Sink};
-use crate::source::{self, Assignment, Reader, Source};
+use crate::source;
 
-const WATCH_INTERVAL: Duration = Duration::from_secs(3);
-/// Small enough to stay in a core's cache from reading to encoding.
-const CHUNK: Size = Size { messages: 2000, bytes: 512 << 10 };
-const QUEUED_CHUNKS: usize = 3;
+/// `skip_lost` is consent to a loss that the user knows of. Some losses show only on reading.
+const SKIP_LOST_LASTS: Duration = Duration::from_secs(60);
 
 /// What lasts from one session to the next.
 pub(super) struct Run<'a> {
@@ -30,205 +23,108 @@ pub(super) struct Run<'a> {
     options: LoadOptions,
     status: &'a Status,
     stop: &'a AtomicBool,
-    /// This process's name in the offset table.
-    owner: String,
-    has_claimed: bool,
+    ownership: Ownership,
+    first_claim: Option<Instant>,
     /// For `quit_at_eof`: the ends at the start.
     ends: Option<HashMap<Partition, i64>>,
-}
-
-/// Ends a session's threads, whether the user or a fault asks for it.
-pub(super) struct Halt<'a> {
-    stop: &'a AtomicBool,
-    fault: AtomicBool,
-}
-
-impl Halt<'_> {
-    pub(super) fn is_set(&self) -> bool {
-        self.stop.load(Ordering::Relaxed) || self.fault.load(Ordering::Relaxed)
-    }
+    /// Logs that readers found cut back and grown again, and the offset from which they differ.
+    diverged: HashMap<Partition, i64>,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(job: &'a Job, options: LoadOptions, status: &'a Status, stop: &'a AtomicBool) -> Self {
-        let host = whoami::hostname().unwrap_or_default();
-        let owner = format!("{host} pid {} run {:08x}", std::process::id(), uuid::Uuid::new_v4().as_fields().0);
-        Self { job, options, status, stop, owner, has_claimed: false, ends: None }
+        Self {
+            job,
+            options,
+            status,
+            stop,
+            ownership: Ownership::new(),
+            first_claim: None,
+            ends: None,
+            diverged: HashMap::new(),
+        }
     }
 
-    pub(super) fn session(&mut self) -> Result<()> {
-        let sink = sink::open(self.job)?;
-        let source = source::open(&self.job.input, &sink.names().group)?;
-        let prepared = prepare(self.job, &*sink)?;
+    pub(super) fn session(&mut self) -> Result<Ending> {
+        let (job, status, stop) = (self.job, self.status, self.stop);
+        let sink = &*sink::open(job)?;
+        let source = &*source::open(&job.input, &sink.names().group)?;
+        sink.end_abandoned()?;
+        let prepared = &prepare(job, sink)?;
         sink.check_access()?;
-        let stored = sink.progress()?;
-        self.check_owner(&stored)?;
-        let extents = source.survey()?;
-        let requests = reconcile(self.job, &*sink, &*source, &extents, &stored, self.options.moves)?;
-        let claims = sink.claim(&self.owner, &requests)?;
-        if !self.has_claimed {
-            self.announce(&*sink, &prepared, &requests, &stored);
+        source.greet()?;
+        self.ownership.refresh(job, sink, source, &sink.progress()?)?;
+        // In this order, another copy's progress cannot seem to be past the end.
+        let (stored, mut extents) = (sink.progress()?, source.survey()?);
+        if !self.ownership.is_shared() {
+            self.ownership.check(&stored)?;
         }
-        (self.has_claimed, self.options.moves) = (true, Moves::default());
+        extents.iter_mut().for_each(|extent| extent.diverged_at = self.diverged.get(&extent.partition).copied());
+        let moves = match self.first_claim {
+            Some(claimed) => {
+                Moves { reset: None, skip_lost: self.options.moves.skip_lost && claimed.elapsed() < SKIP_LOST_LASTS }
+            }
+            None => self.options.moves,
+        };
+        let requests = reconcile(job, sink, source, &extents, &stored, moves)?;
+        let claims = self.ownership.claim(sink, &requests)?;
+        self.announce(sink, prepared, &requests, &stored, claims.len());
+        self.first_claim.get_or_insert_with(Instant::now);
+        self.diverged.clear();
         if self.options.quit_at_eof {
             self.ends.get_or_insert_with(|| extents.iter().map(|it| (it.partition.clone(), it.end)).collect());
         }
-        self.status.note_claims(&claims);
-        self.status.note_ends(&extents);
-        self.pump(&*sink, &*source, &prepared, claims, &extents)?;
-        source.publish(&self.status.committed());
-        Ok(())
+        status.note_claims(&claims);
+        status.note_ends(&extents);
+        let (ends, ownership) = (self.ends.as_ref(), &self.ownership);
+        let watch = Watch { sink, source, ownership, status, stop, extents: &extents, ends };
+        let ending = Lanes { job, prepared, source, status, stop, ends }.run(claims, |faults| watch.run(faults));
+        match &ending {
+            Ok(_) => ownership.publish(source, &status.committed()),
+            Err(error) => self.diverged.extend(error.divergence.as_deref().cloned()),
+        }
+        ending
     }
 
-    fn check_owner(&self, stored: &[Progress]) -> Result<()> {
-        // An empty owner is this run's own claim, cut short.
-        match stored
-            .iter()
-            .find(|progress| self.has_claimed && progress.owner != self.owner && !progress.owner.is_empty())
-        {
-            Some(Progress { partition, owner, .. }) => Err(Error::new(
-                ErrorKind::Fenced,
-                format!("fenced: another loader ({owner}) has taken over {partition}, so this one stops"),
-            )),
-            None => Ok(()),
-        }
-    }
-
-    fn announce(&self, sink: &dyn Sink, prepared: &Prepared, requests: &[ClaimRequest], stored: &[Progress]) {
-        let (names, topics) = (sink.names(), self.job.input.topics.join(", "));
-        tracing::info!(
-            "loading {topics} ({} partitions) into {} as group {}, by {}",
-            requests.len(),
-            names.output_table,
-            names.group,
-            prepared.loader.method()
-        );
-        if let Some(expected) = self.job.input.expected_partitions.filter(|expected| *expected != requests.len()) {
-            tracing::warn!(
-                "partition_num is {expected}, but there are {} partitions; all of them are loaded",
-                requests.len()
-            );
-        }
-        let (mut repeated, mut skipped) = (0, 0);
-        for ClaimRequest { extent, move_to, gap, .. } in requests {
+    fn announce(
+        &self,
+        sink: &dyn Sink,
+        prepared: &Prepared,
+        requests: &[ClaimRequest],
+        stored: &[Progress],
+        claimed: usize,
+    ) {
+        let (names, partitions) = (sink.names(), requests.len());
+        for ClaimRequest { extent, gap, .. } in requests {
             if let Some((_, what)) = gap {
                 tracing::warn!("{}: {what}; this is recorded in {}", extent.partition, names.reject_table);
             }
-            let was = stored.iter().find(|it| it.partition == extent.partition && it.topic_id == extent.topic_id);
-            let distance = move_to.unwrap_or(0) - was.map_or(extent.earliest, |it| it.position.offset);
-            (repeated, skipped) = (repeated + (-distance).max(0), skipped + distance.max(0));
+        }
+        if self.ownership.is_shared() && claimed > 0 {
+            tracing::info!("this copy has {claimed} of the {partitions} partitions");
+        }
+        if self.first_claim.is_some() {
+            return;
+        }
+        let (topics, method) = (self.job.input.topics.join(", "), prepared.loader.method());
+        tracing::info!(
+            "loading {topics} ({partitions} partitions) into {} as group {}, by {method}",
+            names.output_table,
+            names.group
+        );
+        if let Some(expected) = self.job.input.expected_partitions.filter(|expected| *expected != partitions) {
+            tracing::warn!(
+                "partition_num is {expected}, but there are {partitions} partitions; all of them are loaded"
+            );
         }
         if self.options.moves.reset.is_some() {
-            tracing::warn!("the reset will repeat {repeated} messages and skip {skipped}");
+            let distances = requests.iter().map(|ClaimRequest { extent, move_to, .. }| {
+                let was = stored.iter().find(|it| it.partition == extent.partition && it.topic_id == extent.topic_id);
+                move_to.unwrap_or(0) - was.map_or(extent.earliest, |it| it.position.offset)
+            });
+            let (back, on) =
+                distances.fold((0, 0), |(back, on), distance| (back - distance.min(0), on + distance.max(0)));
+            tracing::warn!("the reset will repeat {back} messages and skip {on}");
         }
     }
-
-    /// Reader `n` always feeds lane `n % lanes`, so a partition has one writer and keeps its order.
-    fn pump(
-        &self,
-        sink: &dyn Sink,
-        source: &dyn Source,
-        prepared: &Prepared,
-        claims: Vec<Claim>,
-        extents: &[Extent],
-    ) -> Result<()> {
-        let (commit, defaults) = (self.job.commit, prepared.loader.defaults());
-        let limit = Size {
-            messages: commit.max_rows.unwrap_or(defaults.batch.messages),
-            bytes: commit.max_bytes.unwrap_or(defaults.batch.bytes),
-        };
-        let interval = commit.interval.unwrap_or(defaults.interval);
-        let lane_count = commit.writers.unwrap_or(defaults.writers).min(claims.len());
-        let readers = self.readers(source, claims, lane_count)?;
-        let writers = (0..lane_count).map(|_| prepared.loader.clone().writer()).collect::<Result<Vec<_>>>()?;
-        let guard = &Mutex::new(Guard::new(self.job.output.error_limit, self.status.snapshot().counts.rejected));
-        let (halt, status) = (&Halt { stop: self.stop, fault: AtomicBool::new(false) }, self.status);
-        let (report, faults) = unbounded();
-        let outcome = thread::scope(|scope| {
-            let mut lanes = Vec::new();
-            let mut jobs: Vec<Box<dyn FnOnce() -> Result<()> + Send>> = Vec::new();
-            for writer in writers {
-                let ((lane, chunks), (hand_over, batches)) = (bounded(QUEUED_CHUNKS), bounded(0));
-                lanes.push(lane);
-                jobs.push(Box::new(move || Batcher::new(prepared, limit, interval, chunks).run(&hand_over, halt)));
-                jobs.push(Box::new(move || {
-                    Committer { writer, guard, status, max_rows: limit.messages }.run(&batches)
-                }));
-            }
-            for (reader, lane) in readers.into_iter().zip(lanes.iter().cloned().cycle()) {
-                jobs.push(Box::new(move || read(reader, &lane, halt)));
-            }
-            drop(lanes);
-            for (job, report) in jobs.into_iter().zip(std::iter::repeat(report)) {
-                scope.spawn(move || job().map_err(|fault| report.send(fault)));
-            }
-            let outcome = self.watch(sink, source, extents, &faults);
-            halt.fault.store(true, Ordering::Relaxed);
-            outcome
-        });
-        // A lasting fault must not hide behind a passing one that came first.
-        faults
-            .try_iter()
-            .find(|fault| !fault.is_transient())
-            .filter(|_| outcome.as_ref().is_err_and(Error::is_transient))
-            .map_or(outcome, Err)
-    }
-
-    fn readers(&self, source: &dyn Source, claims: Vec<Claim>, lanes: usize) -> Result<Vec<Box<dyn Reader>>> {
-        let cap = thread::available_parallelism().map_or(2, usize::from).min(16).next_multiple_of(lanes);
-        let mut shares: Vec<Vec<Assignment>> = (0..cap.min(claims.len())).map(|_| Vec::new()).collect();
-        let count = shares.len();
-        for (index, claim) in claims.into_iter().enumerate() {
-            let until = self.ends.as_ref().map(|ends| ends.get(&claim.partition).copied().unwrap_or(0));
-            shares[index % count].push(Assignment { claim: Arc::new(claim), until });
-        }
-        shares.into_iter().map(|share| source.reader(share, count)).collect()
-    }
-
-    /// Waits for the threads, and meanwhile looks for changes that they cannot see.
-    fn watch(&self, sink: &dyn Sink, source: &dyn Source, extents: &[Extent], faults: &Receiver<Error>) -> Result<()> {
-        let (mut published_batches, mut down_since) = (None, None);
-        loop {
-            match faults.recv_timeout(WATCH_INTERVAL) {
-                Ok(fault) => return Err(fault),
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
-                Err(RecvTimeoutError::Timeout) if self.stop.load(Ordering::Relaxed) => continue,
-                Err(RecvTimeoutError::Timeout) => self.check_owner(&sink.progress()?)?,
-            }
-            match source.survey() {
-                // Other partitions may well be loading, so the session goes on.
-                Err(error) if error.is_transient() => {
-                    if down_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE / 3 && self.options.quit_at_eof
-                    {
-                        return Err(error);
-                    }
-                    tracing::warn!("{error}");
-                    continue;
-                }
-                Err(error) => return Err(error),
-                Ok(_) if down_since.is_some() => return Err(Error::new(ErrorKind::Stale, "the brokers answer again")),
-                Ok(now) if !now.iter().map(identity).eq(extents.iter().map(identity)) => {
-                    return Err(Error::new(ErrorKind::Stale, "the topic or its partitions have changed"));
-                }
-                Ok(now) => self.status.note_ends(&now),
-            }
-            let batches = Some(self.status.snapshot().batches);
-            if std::mem::replace(&mut published_batches, batches) != batches {
-                source.publish(&self.status.committed());
-            }
-        }
-    }
-}
-
-fn identity(extent: &Extent) -> (&Partition, &str) {
-    (&extent.partition, &extent.topic_id)
-}
-
-fn read(mut reader: Box<dyn Reader>, lane: &Sender<Chunk>, halt: &Halt<'_>) -> Result<()> {
-    while !reader.is_finished() && !halt.is_set() {
-        if reader.read(CHUNK)?.is_some_and(|chunk| lane.send(chunk).is_err()) {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -36,7 +36,11 @@ pub trait Sink {
     fn may_have_rows(&self) -> Result<bool>;
     fn progress(&self) -> Result<Vec<Progress>>;
     /// Takes the partitions from whoever had them, and gives their positions as of that moment.
-    fn claim(&self, owner: &str, requests: &[ClaimRequest]) -> Result<Vec<Claim>>;
+    fn claim(&self, owner: &str, requests: &[&ClaimRequest]) -> Result<Vec<Claim>>;
+    /// Fails if the job's group also loads one of its topics into another table.
+    fn check_group_is_ours(&self) -> Result<()>;
+    /// Frees what a frozen or cut-off loader of this job still holds.
+    fn end_abandoned(&self) -> Result<()>;
     /// The stored counters, over all runs.
     fn totals(&self) -> Result<BTreeMap<String, i64>>;
     /// `None` if the user may not read them.
@@ -52,6 +56,8 @@ pub struct JobNames {
     pub group: String,
     pub output_table: String,
     pub reject_table: String,
+    /// The same for all copies of the job, and different for a namesake on another server.
+    pub job_id: String,
 }
 
 pub struct ClaimRequest {

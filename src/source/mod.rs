@@ -2,6 +2,7 @@
 
 pub mod kafka;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::config::KafkaInput;
@@ -20,6 +21,24 @@ pub trait Source: Send + Sync {
     fn publish(&self, offsets: &[(Partition, i64)]);
     /// What `publish`, or another consumer, told it last.
     fn published(&self, extents: &[Extent]) -> Result<Vec<Option<i64>>>;
+    /// Joins the other copies of the job that `job_id` stands for.
+    fn join(&self, job_id: &str) -> Result<Box<dyn Membership>>;
+}
+
+/// A place among the copies of a job. It is advice only: the sink decides who may write.
+pub trait Membership {
+    fn share(&self) -> Result<Share>;
+    /// Fails if the group has members that are not copies of this job.
+    fn check_company(&self) -> Result<()>;
+    fn publish(&self, offsets: &[(Partition, i64)]);
+}
+
+#[derive(Clone, Default)]
+pub struct Share {
+    /// Counts the changes.
+    pub round: u64,
+    /// `None` while the group is sharing them out.
+    pub partitions: Option<HashSet<Partition>>,
 }
 
 pub struct Assignment {

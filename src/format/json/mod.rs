@@ -3,6 +3,7 @@
 mod access;
 mod jsonb;
 mod scan;
+mod shape;
 mod split;
 mod strings;
 

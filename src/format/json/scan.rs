@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
+use super::shape::{Leaf, Shape};
 use super::strings::with_whole_characters;
 
 /// Where a scan notes one wanted value.
@@ -67,10 +68,10 @@ struct Route {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Span {
-    start: u32,
+pub(super) struct Span {
+    pub start: u32,
     /// Zero if the value was not seen.
-    end: u32,
+    pub end: u32,
 }
 
 /// A scanned document.
@@ -132,30 +133,48 @@ pub struct Scanner<'p> {
     paths: &'p Paths,
     spans: Vec<Span>,
     memory: Vec<KeyMemory>,
+    leaves: Vec<Leaf>,
+    shape: Shape,
+    misses: usize,
 }
 
 impl<'p> Scanner<'p> {
     pub fn new(paths: &'p Paths) -> Self {
         let spans = vec![Span::default(); paths.children.len()];
         let memory = spans.iter().map(|_| KeyMemory::default()).collect();
-        Self { paths, spans, memory }
+        Self { paths, spans, memory, leaves: Vec::new(), shape: Shape::default(), misses: 0 }
     }
 
     pub fn scan<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Document<'a>, String> {
         let text = simdutf8::basic::from_utf8(bytes).map_err(|_| "not JSON: the bytes are not UTF-8")?;
         let has_escapes = memchr::memchr(b'\\', bytes).is_some();
-        let mut outcome = self.scan_all(bytes);
+        self.spans.fill(Span::default());
+        if self.shape.scan(bytes, &mut self.spans).is_none() {
+            self.scan_new_shape(text, has_escapes)?;
+        }
+        self.spans[Paths::ROOT] = Span { start: 0, end: bytes.len() as u32 };
+        Ok(Document { text, has_escapes, spans: &self.spans })
+    }
+
+    fn scan_new_shape(&mut self, text: &str, has_escapes: bool) -> Result<(), String> {
+        /// Where shapes vary, learning each one would cost more than it saves.
+        const MISSES_PER_LESSON: usize = 64;
+        let mut outcome = self.scan_all(text.as_bytes());
         if outcome.is_err() && has_escapes {
             // Half a surrogate pair is a fault only in a string that is read.
             outcome = self.scan_all(with_whole_characters(text).as_bytes());
         }
         outcome.map_err(|error| describe(&error))?;
-        self.spans[Paths::ROOT] = Span { start: 0, end: bytes.len() as u32 };
-        Ok(Document { text, has_escapes, spans: &self.spans })
+        if self.misses.is_multiple_of(MISSES_PER_LESSON) {
+            self.shape = Shape::of(text.as_bytes(), &self.leaves, &self.spans);
+        }
+        self.misses += 1;
+        Ok(())
     }
 
     fn scan_all(&mut self, bytes: &[u8]) -> Result<(), JiterError> {
         self.spans.fill(Span::default());
+        self.leaves.clear();
         let mut parser = Jiter::new(bytes);
         match parser.peek()? {
             Peek::Object => self.scan_object(&mut parser, Paths::ROOT)?,
@@ -172,11 +191,13 @@ impl<'p> Scanner<'p> {
             let route = self.memory[parent].route(&mut next, name, || paths.route(parent, name));
             let peek = parser.peek()?;
             let start = parser.current_index() as u32;
-            match route.slot {
-                Some(slot) if peek == Peek::Object && !paths.children[slot].is_empty() => {
-                    self.scan_object(parser, slot)?
+            match route.slot.filter(|slot| !paths.children[*slot].is_empty()) {
+                Some(slot) if peek == Peek::Object => self.scan_object(parser, slot)?,
+                parent => {
+                    parser.known_skip(peek)?;
+                    let span = Span { start, end: parser.current_index() as u32 };
+                    self.leaves.push(Leaf { span, must_not_be_object: parent.is_some() });
                 }
-                _ => parser.known_skip(peek)?,
             }
             let span = Span { start, end: parser.current_index() as u32 };
             if let Some(slot) = route.slot {

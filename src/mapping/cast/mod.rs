@@ -39,6 +39,10 @@ impl Cast {
         exists.then(|| Self { from: from.clone(), to: to.clone(), is_explicit })
     }
 
+    pub(super) fn target(&self) -> &Type {
+        &self.to
+    }
+
     #[inline]
     pub(super) fn apply<'a>(&self, value: Value<'a>, context: &Context<'_>) -> Outcome<'a> {
         match value {

@@ -133,7 +133,10 @@ impl<'a> Compiler<'a> {
 
     fn cast(&mut self, operand: &ast::Expr, data_type: &DataType, checked_by_column: Option<u32>) -> Option<Typed> {
         let ty = self.named_type(data_type, checked_by_column)?;
-        self.expression(operand)?.cast(&ty, true, &self.context)
+        let (operand, name) = (self.expression(operand)?, data_type.to_string());
+        // Text reaches the elements of a domain's array through its input function, which never cuts.
+        let is_domain_input = operand.ty.is_text() && name.ends_with("[]") && Type::built_in(&name).is_none();
+        operand.cast(&ty, !is_domain_input, &self.context)
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Row, SimpleQueryMessage};
 
-use super::{connect, sqlstate};
+use super::{connect, patience, sqlstate};
 use crate::config::Database;
 use crate::model::{Error, ErrorKind, Result};
 
@@ -30,9 +30,14 @@ impl Connection {
         Ok(Self { client, runtime })
     }
 
-    /// Runs `work`, and leaves what the server said of it to the caller.
+    /// Runs `work`, and leaves what the server said of it to the caller. After an error here, the
+    /// connection is of no more use.
     pub(super) fn attempt<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        Ok(self.runtime.block_on(work))
+        let wait = patience::current();
+        self.runtime.block_on(async { tokio::time::timeout(wait, work).await }).map_err(|_| {
+            patience::note_time_out(wait);
+            Error::new(ErrorKind::Stale, format!("the database has not answered for {} seconds", wait.as_secs()))
+        })
     }
 
     pub(super) fn run<T>(&self, work: impl Future<Output = PgResult<T>>) -> Result<T> {

@@ -49,7 +49,7 @@ async fn add_counts(client: &Client, books: &Books, partition: &Partition, count
 }
 
 /// Messages that `--skip-lost` gave up are noted among the rejects, with no payload.
-pub(super) fn record_gaps(connection: &Connection, books: &Books, requests: &[ClaimRequest]) -> Result<()> {
+pub(super) fn record_gaps(connection: &Connection, books: &Books, requests: &[&ClaimRequest]) -> Result<()> {
     let mut rows = RejectRows::new(books);
     for request in requests {
         if let Some((offset, reason)) = &request.gap {

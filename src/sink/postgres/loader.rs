@@ -20,7 +20,6 @@ use crate::sink::{Defaults, Loader, Oracle, Writer};
 
 pub(super) struct TableLoader {
     database: Database,
-    pub version: i32,
     pub books: Books,
     pub relation: Relation,
     pub layout: Layout,
@@ -51,7 +50,6 @@ impl TableLoader {
         ];
         Ok(Self {
             database: postgres.database.clone(),
-            version: postgres.version,
             books: postgres.books.clone(),
             needs_insert: obstacles.iter().find(|(applies, _)| *applies).map(|(_, why)| *why),
             layout: layout.clone(),

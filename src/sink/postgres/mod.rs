@@ -14,6 +14,7 @@ mod ledger;
 mod loader;
 mod offsets;
 mod oracle;
+mod patience;
 mod schema;
 mod sqlstate;
 mod vet;
@@ -27,7 +28,7 @@ use self::connection::Connection;
 use self::schema::Books;
 use super::{ClaimRequest, JobNames, Loader, Sink};
 use crate::config::{Database, Job, Mapping};
-use crate::model::{Claim, Environment, Error, Input, Layout, NamedType, Progress, Result, Table};
+use crate::model::{Claim, Environment, Error, ErrorKind, Input, Layout, NamedType, Progress, Result, Table};
 
 pub(super) struct Postgres {
     connection: Connection,
@@ -44,13 +45,17 @@ pub(super) struct Postgres {
 impl Postgres {
     pub(super) fn open(job: &Job) -> Result<Self> {
         let connection = Connection::open(&job.database)?;
-        let server = connection
-            .query_one("SELECT current_setting('server_version_num')::int, version(), current_database()::text", &[])?;
+        let sql = "SELECT current_setting('server_version_num')::int, version(), current_database()::text";
+        // A pooler lets clients in even when its server is down.
+        let server = connection.query_one(sql, &[]).map_err(|error| match error.kind {
+            ErrorKind::Stale => Error::new(ErrorKind::TargetDown, error.message),
+            _ => error,
+        })?;
         let (version, banner, database): (i32, &str, String) = (server.get(0), server.get(1), server.get(2));
         let output_table = catalog::resolve(&connection, &job.output.table)?;
         let group =
             job.input.consumer_group.clone().unwrap_or_else(|| format!("dgkafka.{database}.{}", output_table.sql));
-        let books = Books::new(&connection, &job.output, &output_table, &group)?;
+        let books = Books::new(&connection, &job.output, &output_table, &group, version)?;
         let product: Vec<&str> = banner.split(' ').take(2).collect();
         let names = JobNames {
             server: format!("{} at {} as {}", product.join(" "), connect::address(&job.database), job.database.user),
@@ -58,6 +63,7 @@ impl Postgres {
             group,
             output_table: output_table.sql.clone(),
             reject_table: books.rejects.clone(),
+            job_id: books.job_id.clone(),
         };
         Ok(Self {
             relation: output_table
@@ -128,8 +134,16 @@ impl Sink for Postgres {
         offsets::progress(&self.connection, &self.books, &self.topics)
     }
 
-    fn claim(&self, owner: &str, requests: &[ClaimRequest]) -> Result<Vec<Claim>> {
+    fn claim(&self, owner: &str, requests: &[&ClaimRequest]) -> Result<Vec<Claim>> {
         offsets::claim(&self.connection, &self.books, owner, requests)
+    }
+
+    fn check_group_is_ours(&self) -> Result<()> {
+        offsets::check_group_is_ours(&self.connection, &self.books, &self.topics)
+    }
+
+    fn end_abandoned(&self) -> Result<()> {
+        patience::end_abandoned(&self.connection, &self.books.job_id)
     }
 
     fn totals(&self) -> Result<BTreeMap<String, i64>> {

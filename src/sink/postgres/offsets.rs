@@ -9,12 +9,12 @@ use tokio_postgres::types::Type as Pg;
 use tokio_postgres::{Client, Row};
 
 use super::connection::{Connection, PgResult};
-use super::ledger;
 use super::schema::{Books, FORMAT_VERSION, OF_JOB};
+use super::{ledger, patience};
 use crate::model::{Advance, Claim, Error, ErrorKind, Partition, Position, Progress, Result};
 use crate::sink::ClaimRequest;
 
-const CLAIM_COLUMNS: &str = "topic, partition_id, committed_offset::bigint, leader_epoch, owner_epoch";
+const CLAIM_COLUMNS: &str = "topic, partition_id, committed_offset::bigint, leader_epoch, owner_epoch, topic_id";
 
 fn by_partition<'a>(values: impl Iterator<Item = (&'a Partition, Json)>) -> Json {
     let mut object = json!({});
@@ -34,12 +34,13 @@ fn claim_in(row: &Row) -> Claim {
         partition: Partition { topic: row.get(0), id: row.get(1) },
         position: Position { offset: row.get(2), leader_epoch: row.get(3) },
         owner_epoch: row.get(4),
+        topic_id: row.get(5),
     }
 }
 
 pub(super) fn progress(connection: &Connection, books: &Books, topics: &[String]) -> Result<Vec<Progress>> {
     let sql = format!(
-        "SELECT {CLAIM_COLUMNS}, cluster_id, topic_id, coalesce(latest_offset, committed_offset)::bigint, owner, batch_start, batch_end, format_version
+        "SELECT {CLAIM_COLUMNS}, cluster_id, coalesce(latest_offset, committed_offset)::bigint, owner, batch_start, batch_end, format_version
         FROM {} WHERE {OF_JOB} AND topic = ANY ($3)",
         books.offsets
     );
@@ -51,8 +52,8 @@ pub(super) fn progress(connection: &Connection, books: &Books, topics: &[String]
                 books.offsets
             )));
         }
-        let Claim { partition, position, owner_epoch } = claim_in(&row);
-        let (cluster_id, topic_id, latest, owner) = (row.get(5), row.get(6), row.get(7), row.get(8));
+        let Claim { partition, position, owner_epoch, topic_id } = claim_in(&row);
+        let (cluster_id, latest, owner) = (row.get(6), row.get(7), row.get(8));
         all.push(Progress {
             partition,
             position,
@@ -69,12 +70,26 @@ pub(super) fn progress(connection: &Connection, books: &Books, topics: &[String]
     Ok(all)
 }
 
+pub(super) fn check_group_is_ours(connection: &Connection, books: &Books, topics: &[String]) -> Result<()> {
+    let sql = format!(
+        "SELECT min(output_table) FROM {} WHERE consumer_group = $1 AND output_table <> $2 AND topic = ANY ($3)",
+        books.offsets
+    );
+    let other: Option<String> = connection.query_one(&sql, &books.parameters(&[(&topics, Pg::TEXT_ARRAY)]))?.get(0);
+    other.map_or(Ok(()), |other| {
+        Err(Error::config(format!(
+            "group {} also loads this topic into {other}, so each table would get only some of the partitions; give this job a consumer_group of its own",
+            books.group
+        )))
+    })
+}
+
 /// The UPDATE waits for a commit in flight, so the positions that it returns are final.
 pub(super) fn claim(
     connection: &Connection,
     books: &Books,
     owner: &str,
-    requests: &[ClaimRequest],
+    requests: &[&ClaimRequest],
 ) -> Result<Vec<Claim>> {
     create_rows(connection, books, requests)?;
     let values = by_partition(requests.iter().map(|ClaimRequest { extent, seen_epoch, move_to, .. }| {
@@ -90,7 +105,7 @@ pub(super) fn claim(
         WHERE {OF_JOB} AND owner_epoch = {epoch}::bigint RETURNING {CLAIM_COLUMNS}",
         books.offsets
     );
-    connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED")?;
+    connection.execute(&patience::begin(&books.job_id, books.version))?;
     let rows = connection.query(&sql, &books.parameters(&[(&values, Pg::JSONB), (&owner, Pg::TEXT)]))?;
     if rows.len() != requests.len() {
         return Err(Error::new(ErrorKind::Stale, "another loader claimed the partitions at the same moment"));
@@ -103,7 +118,7 @@ pub(super) fn claim(
 }
 
 /// In a transaction of its own, since on Greenplum an INSERT before an UPDATE can deadlock.
-fn create_rows(connection: &Connection, books: &Books, requests: &[ClaimRequest]) -> Result<()> {
+fn create_rows(connection: &Connection, books: &Books, requests: &[&ClaimRequest]) -> Result<()> {
     let new = requests.iter().filter(|request| request.seen_epoch.is_none());
     let rows = new.map(|ClaimRequest { extent, move_to, .. }| {
         json!([

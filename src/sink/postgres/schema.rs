@@ -26,7 +26,9 @@ pub(super) struct Books {
     pub rejects: String,
     pub group: String,
     pub output_table: String,
+    pub job_id: String,
     pub is_utf8: bool,
+    pub version: i32,
 }
 
 /// A bookkeeping table.
@@ -39,16 +41,29 @@ pub(super) struct Book<'a> {
 }
 
 impl Books {
-    pub(super) fn new(connection: &Connection, output: &Output, table: &Resolved, group: &str) -> Result<Self> {
+    pub(super) fn new(
+        connection: &Connection,
+        output: &Output,
+        table: &Resolved,
+        group: &str,
+        version: i32,
+    ) -> Result<Self> {
         let offsets = resolve(connection, &output.offset_table)?;
         let rejects = output.reject_table.clone().unwrap_or_else(|| table.name.with_suffix("_rejects"));
+        // Object ids survive a failover, and are seldom the same on two unrelated servers.
+        let sql = "SELECT current_setting('server_encoding') = 'UTF8', left(md5(concat($1, ' ', $2, ' ',
+            (SELECT oid FROM pg_database WHERE datname = current_database()), ' ', (SELECT min(oid::bigint) FROM pg_class WHERE relname = $3::name))), 16)";
+        let facts = connection
+            .query_one(sql, &[(&group, Pg::TEXT), (&table.sql, Pg::TEXT), (&offsets.name.table.name, Pg::TEXT)])?;
         Ok(Self {
+            version,
+            job_id: facts.get(1),
             counters: resolve(connection, &offsets.name.with_suffix("_counters"))?.sql,
             rejects: resolve(connection, &rejects)?.sql,
             offsets: offsets.sql,
             group: group.to_owned(),
             output_table: table.sql.clone(),
-            is_utf8: connection.query_one("SELECT current_setting('server_encoding') = 'UTF8'", &[])?.get(0),
+            is_utf8: facts.get(0),
         })
     }
 

@@ -45,6 +45,8 @@ fn blame(error: &DbError) -> &'static Blame {
     match error.routine() {
         // A row-level policy refuses a row with the code of a missing right.
         Some("ExecWithCheckOptions") => &Blame::Row,
+        // NaN cast from numeric to an integer is called an unsupported feature.
+        Some(routine) if code == "0A000" && routine.starts_with("numeric") => &Blame::Row,
         // tsvector and tsquery call bad input a syntax error.
         Some(routine)
             if code == "42601"
@@ -74,8 +76,8 @@ pub(super) fn row_hint(error: &tokio_postgres::Error) -> Option<usize> {
 /// For an error that no row can be blamed for.
 pub(super) fn to_error(error: &tokio_postgres::Error) -> Error {
     let kind = match error.as_db_error() {
-        // In the bookkeeping, this means that another loader got there first.
-        Some(error) if error.code().code() == "23505" => ErrorKind::Stale,
+        // Somebody else got there first, or holds a lock: the server itself is well.
+        Some(error) if ["23505", "40001", "40P01", "55P03"].contains(&error.code().code()) => ErrorKind::Stale,
         Some(error) if *blame(error) != Blame::Moment => ErrorKind::Target,
         _ => ErrorKind::TargetDown,
     };

@@ -1,6 +1,7 @@
 //! One transaction: the rows, then the ledger, whose last statement is the fence.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use futures_util::future::try_join;
@@ -10,26 +11,21 @@ use super::connection::{self, Connection, PgResult, first_row};
 use super::defaults::{Stretch, stretches};
 use super::encode::{Columns, for_each_row};
 use super::loader::{TableLoader, named};
-use super::{ledger, sqlstate};
+use super::{ledger, patience, sqlstate};
 use crate::model::{Error, ErrorKind, Result};
 use crate::sink::{Ledger, Writer, Written};
 
 pub(super) struct PostgresWriter {
     connection: Connection,
     loader: Arc<TableLoader>,
-    begin: String,
     settle: String,
 }
 
 impl PostgresWriter {
     pub(super) fn new(connection: Connection, loader: Arc<TableLoader>) -> Self {
-        // A frozen loader must not keep its locks from the one that takes over.
-        let idle_limit =
-            if loader.version >= 90600 { "; SET LOCAL idle_in_transaction_session_timeout = '15s'" } else { "" };
-        let begin = format!("BEGIN ISOLATION LEVEL READ COMMITTED{idle_limit}");
         // Deferred constraints fire here, where a failure can still be put down to a row.
         let settle = format!("SET CONSTRAINTS ALL IMMEDIATE; {}", loader.relation.fingerprint_sql);
-        Self { connection, loader, begin, settle }
+        Self { connection, loader, settle }
     }
 
     /// `sent` counts the rows before the statement in hand.
@@ -54,7 +50,8 @@ impl PostgresWriter {
 
     fn refusal(&mut self, error: &tokio_postgres::Error, sent: usize) -> Result<Written> {
         let failure = sqlstate::to_error(error).context(format_args!("cannot write to {}", self.loader.relation.sql));
-        if failure.kind == ErrorKind::TargetDown {
+        let reason = sqlstate::row_fault(error);
+        if reason.is_none() && failure.is_transient() {
             return Err(failure);
         }
         let look = format!("ROLLBACK; {}", self.loader.relation.fingerprint_sql);
@@ -63,7 +60,7 @@ impl PostgresWriter {
             .run(self.connection.client.simple_query(&look))
             .map_err(|error| if error.is_transient() { error } else { failure.clone() })?;
         self.check_table(first_row(&answer).and_then(|row| row.get(0)))?;
-        let reason = sqlstate::row_fault(error).ok_or(failure)?;
+        let reason = reason.ok_or(failure)?;
         Ok(Written::Refused { reason, row: sqlstate::row_hint(error).map(|row| sent + row) })
     }
 }
@@ -81,17 +78,19 @@ async fn send_stretch(client: &Client, loader: &TableLoader, stretch: &Stretch) 
 impl Writer for PostgresWriter {
     fn write(&mut self, rows: &[Bytes], count: usize) -> Result<Written> {
         let client = &self.connection.client;
-        let mut sent = 0;
+        let (mut sent, started) = (0, Instant::now());
+        let begin = patience::begin(&self.loader.books.job_id, self.loader.books.version);
         let outcome = self.connection.attempt(async {
             // An INSERT must not be on its way before BEGIN has succeeded, or it could commit alone.
             // A COPY waits for an answer of its own first.
-            let (begin, send) = (client.batch_execute(&self.begin), self.send(rows, count, &mut sent));
+            let (begin, send) = (client.batch_execute(&begin), self.send(rows, count, &mut sent));
             let accepted = match self.loader.needs_insert {
                 Some(_) => begin.await.map(|()| send)?.await?,
                 None => try_join(begin, send).await?.1,
             };
             Ok((accepted, client.simple_query(&self.settle).await?))
         })?;
+        patience::note_write(started.elapsed());
         match outcome {
             Ok((accepted, answer)) => {
                 self.check_table(first_row(&answer).and_then(|row| row.get(0))).map(|()| Written::Accepted(accepted))

@@ -21,6 +21,8 @@ pub(super) struct Trouble {
     /// Credentials or certificates were refused.
     pub is_refusal: bool,
     pub reason: Option<String>,
+    /// Topics, each with the id under which the client reads it from now on.
+    pub topic_ids: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -31,7 +33,11 @@ pub(super) struct Observer {
 
 impl ClientContext for Observer {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
-        tracing::debug!("librdkafka {facility}: {line}");
+        if let [.., "Topic", topic, "changed", "id", "from", _, "to", id] = line.split(' ').collect::<Vec<_>>()[..] {
+            self.trouble.lock().unwrap_or_else(PoisonError::into_inner).topic_ids.push((topic.into(), id.into()));
+        } else if !["METADATA", "CLUSTERID", "CONTROLLERID", "BROKER", "CACHE", "LEADER"].contains(&facility) {
+            tracing::debug!("librdkafka {facility}: {line}");
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {

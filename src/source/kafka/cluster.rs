@@ -10,14 +10,15 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::client::{Client, failure};
+use super::group::Member;
 use super::raw::{Queue, TopicDescription};
 use super::reader::KafkaReader;
 use super::settings;
 use crate::config::KafkaInput;
 use crate::model::{Error, ErrorKind, Extent, Partition, Result, Start};
-use crate::source::{Assignment, Reader, Source};
+use crate::source::{Assignment, Membership, Reader, Source};
 
-const TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// A host's next address, or the next broker, may yet answer.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -41,7 +42,7 @@ pub(super) fn partition_list<'a>(offsets: impl Iterator<Item = (&'a Partition, O
     Ok(list)
 }
 
-fn offsets_in(list: &TopicPartitionList, action: &str) -> Result<Vec<Option<i64>>> {
+pub(super) fn offsets_in(list: &TopicPartitionList, action: &str) -> Result<Vec<Option<i64>>> {
     let offset = |element: &rdkafka::topic_partition_list::TopicPartitionListElem<'_>| {
         element.error().map_err(call_failed(action))?;
         Ok(element.offset().to_raw().filter(|offset| *offset >= 0))
@@ -52,7 +53,7 @@ fn offsets_in(list: &TopicPartitionList, action: &str) -> Result<Vec<Option<i64>
 impl Kafka {
     pub fn new(input: &KafkaInput, group: &str) -> Result<Self> {
         settings::check(input)?;
-        let client = Arc::new(Client::new(&settings::consumer(input, group, 1))?);
+        let client = Arc::new(Client::new(&settings::consumer(input, group, &[]))?);
         Ok(Self { input: input.clone(), group: group.to_owned(), client })
     }
 
@@ -117,6 +118,7 @@ impl Source for Kafka {
                     topic_id: id.clone(),
                     earliest: 0,
                     end: 0,
+                    diverged_at: None,
                 })),
             }
         }
@@ -147,7 +149,7 @@ impl Source for Kafka {
     }
 
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>> {
-        Ok(Box::new(KafkaReader::new(&settings::consumer(&self.input, &self.group, readers), assignments)?))
+        Ok(Box::new(KafkaReader::new(&settings::reader(&self.input, &self.group, readers), assignments)?))
     }
 
     fn publish(&self, offsets: &[(Partition, i64)]) {
@@ -160,6 +162,11 @@ impl Source for Kafka {
                 thread::sleep(Duration::from_millis(1));
             }
         }
+    }
+
+    fn join(&self, job_id: &str) -> Result<Box<dyn Membership>> {
+        let config = settings::member(&self.input, &self.group);
+        Ok(Box::new(Member::join(config, &self.input.topics, &self.group, job_id)?))
     }
 
     fn published(&self, extents: &[Extent]) -> Result<Vec<Option<i64>>> {

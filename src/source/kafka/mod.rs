@@ -2,6 +2,7 @@
 
 mod client;
 mod cluster;
+mod group;
 mod producer;
 mod raw;
 mod reader;

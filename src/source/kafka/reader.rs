@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::client::{Client, failure};
-use super::cluster::{call_failed, partition_list};
+use super::cluster::{TIMEOUT, call_failed, offsets_in, partition_list};
 use super::raw::{self, Batch, Queue};
 use crate::model::{Chunk, Claim, Error, ErrorKind, Messages, Position, Result, Run, Size};
 use crate::source::{Assignment, Reader};
 
-const WAIT: Duration = Duration::from_millis(100);
+const WAIT: Duration = Duration::from_millis(200);
 
 pub(super) struct KafkaReader {
     queue: Queue,
@@ -22,7 +22,6 @@ pub(super) struct KafkaReader {
     cursors: HashMap<(String, i32), Cursor>,
     /// A guess at the next message's size, so that large ones are taken few at a time.
     typical_bytes: usize,
-    served_at: Instant,
 }
 
 struct Cursor {
@@ -59,8 +58,13 @@ impl KafkaReader {
                 .ok_or_else(|| failure(None, format!("cannot open a queue for topic {topic}")))?;
         }
         client.assign(&list).map_err(call_failed("assign the partitions"))?;
+        if cursors.iter().any(|cursor| cursor.position.leader_epoch.is_some()) {
+            // Assigning does not always have the broker check the leader epochs; seeking does.
+            let action = "go to the stored offsets";
+            offsets_in(&client.seek_partitions(list, TIMEOUT).map_err(call_failed(action))?, action)?;
+        }
         let cursors = keys.into_iter().zip(cursors).collect();
-        Ok(Self { queue, client, cursors, typical_bytes: 1 << 16, served_at: Instant::now() })
+        Ok(Self { queue, client, cursors, typical_bytes: 1 << 16 })
     }
 
     fn fill(&mut self, limit: Size) -> Batch {
@@ -129,18 +133,30 @@ fn interruption(code: Code, text: Option<&[u8]>, cursor: &Cursor) -> Error {
     let message = format!("cannot read {} at offset {}: {text}", cursor.claim.partition, cursor.position.offset);
     match code {
         // Starting over compares the stored position with the log, and names what is gone.
-        Code::AutoOffsetReset => Error::new(ErrorKind::Stale, message),
+        Code::AutoOffsetReset => {
+            let end = text
+                .split_once("broker end offset is ")
+                .and_then(|(_, rest)| rest.split(' ').next()?.parse::<i64>().ok());
+            // The broker gives -1 if it cannot tell where the logs part.
+            let diverged =
+                end.map(|end| if end < 0 { cursor.position.offset } else { end.min(cursor.position.offset) });
+            let divergence = diverged.map(|offset| Box::new((cursor.claim.partition.clone(), offset)));
+            Error { divergence, ..Error::new(ErrorKind::Stale, message) }
+        }
         code => failure(Some(code), message),
     }
 }
 
 impl Reader for KafkaReader {
     fn read(&mut self, limit: Size) -> Result<Option<Chunk>> {
-        if self.served_at.elapsed() >= WAIT {
-            self.client.serve_events()?;
-            self.served_at = Instant::now();
-        }
         let batch = self.fill(limit);
+        // The client would carry its offsets over to a recreated topic. It logs the new id before
+        // it fetches under it, so asking after each batch lets no such message through.
+        for (topic, id) in self.client.serve_events()?.topic_ids {
+            if self.cursors.values().any(|it| it.claim.partition.topic == topic && it.claim.topic_id != id) {
+                return Err(Error::new(ErrorKind::Stale, format!("topic {topic} has another id")));
+            }
+        }
         let (mut runs, mut next) = (Vec::new(), 0);
         while next < batch.len() {
             next = self.take_stretch(&batch, next, &mut runs)?;

@@ -19,8 +19,8 @@ const FIXED: [(&str, &str, &str); 7] = [
 ];
 
 /// What the whole process reads ahead.
-const PREFETCH_MESSAGES: usize = 32_000;
-const PREFETCH_KILOBYTES: usize = 24_000;
+const PREFETCH_MESSAGES: usize = 16_000;
+const PREFETCH_KILOBYTES: usize = 16_000;
 
 pub fn check(input: &KafkaInput) -> Result<()> {
     let problem = |(key, value): (&String, &String)| {
@@ -57,23 +57,45 @@ fn with_defaults(input: &KafkaInput, defaults: &[(&str, &str)]) -> ClientConfig 
     config
 }
 
-pub(super) fn consumer(input: &KafkaInput, group: &str, readers: usize) -> ClientConfig {
-    let defaults = [
-        ("group.protocol", "classic"),
-        ("queued.min.messages", &(PREFETCH_MESSAGES / readers).to_string()),
-        ("queued.max.messages.kbytes", &(PREFETCH_KILOBYTES / readers).to_string()),
-        // A fetch can overshoot the queue's limits by its whole size.
-        ("fetch.max.bytes", "1048576"),
-        // The default of a second would cap a partition's rate at one queue a second.
-        ("fetch.queue.backoff.ms", "5"),
-        // A fetch that waits on idle partitions holds up the others of its broker.
-        ("fetch.wait.max.ms", "100"),
-    ];
-    let mut config = with_defaults(input, &defaults);
-    config.set("group.id", group);
+pub(super) fn consumer(input: &KafkaInput, group: &str, defaults: &[(&str, &str)]) -> ClientConfig {
+    let mut config = with_defaults(input, defaults);
+    config.set("group.id", group).set("group.protocol", "classic");
     for (key, value, _) in FIXED {
         config.set(key, value);
     }
+    config
+}
+
+pub(super) fn reader(input: &KafkaInput, group: &str, readers: usize) -> ClientConfig {
+    let defaults = [
+        ("queued.min.messages", &*(PREFETCH_MESSAGES / readers).max(1).to_string()),
+        ("queued.max.messages.kbytes", &(PREFETCH_KILOBYTES / readers).max(1).to_string()),
+        // A fetch can overshoot the queue's limits by its whole size.
+        ("fetch.max.bytes", "1048576"),
+        // Too large a message must arrive to be rejected, or it would block its partition.
+        ("receive.message.max.bytes", "1000000000"),
+        // The default of a second would cap a partition's rate at one queue a second.
+        ("fetch.queue.backoff.ms", "5"),
+        // A fetch that waits on idle partitions holds up the others of its broker.
+        ("fetch.wait.max.ms", "250"),
+    ];
+    let mut config = consumer(input, group, &defaults);
+    // Only this log tells that the client has begun to read a recreated topic.
+    let debug = config.get("debug").map_or("metadata".into(), |wanted| format!("{wanted},metadata"));
+    config.set("debug", debug);
+    config
+}
+
+pub(super) fn member(input: &KafkaInput, group: &str) -> ClientConfig {
+    // The group shares out added partitions once its leader has seen them.
+    let defaults = [
+        ("session.timeout.ms", "10000"),
+        ("heartbeat.interval.ms", "1000"),
+        ("topic.metadata.refresh.interval.ms", "3000"),
+    ];
+    let mut config = consumer(input, group, &defaults);
+    // A copy starts over from the stored positions at any change, so each round gives a whole share.
+    config.set("partition.assignment.strategy", "roundrobin");
     config
 }
 

@@ -1,0 +1,109 @@
+//! The threads of a session: readers, and for each writer a batcher and a committer.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+
+use super::Prepared;
+use super::batcher::Batcher;
+use super::committer::Committer;
+use super::error_limit::Guard;
+use crate::config::Job;
+use crate::model::{Chunk, Claim, Error, Partition, Result, Size};
+use crate::observe::Status;
+use crate::source::{Assignment, Reader, Source};
+
+/// Small enough to stay in a core's cache from reading to encoding.
+const CHUNK: Size = Size { messages: 2000, bytes: 512 << 10 };
+const QUEUED_CHUNKS: usize = 2;
+const MAX_READERS: usize = 16;
+
+/// Ends a session's threads, whether the user or the session asks for it.
+pub(super) struct Halt<'a> {
+    stop: &'a AtomicBool,
+    is_over: AtomicBool,
+}
+
+impl Halt<'_> {
+    pub(super) fn is_set(&self) -> bool {
+        self.stop.load(Ordering::Relaxed) || self.is_over.load(Ordering::Relaxed)
+    }
+}
+
+pub(super) struct Lanes<'a> {
+    pub job: &'a Job,
+    pub prepared: &'a Prepared,
+    pub source: &'a dyn Source,
+    pub status: &'a Status,
+    pub stop: &'a AtomicBool,
+    /// Where to stop reading.
+    pub ends: Option<&'a HashMap<Partition, i64>>,
+}
+
+impl Lanes<'_> {
+    /// Runs until `watch` returns. It gets the threads' faults on a channel that closes when all have ended.
+    ///
+    /// Each reader feeds one lane, so a partition has one writer and keeps its order.
+    pub(super) fn run<T>(&self, claims: Vec<Claim>, watch: impl FnOnce(&Receiver<Error>) -> Result<T>) -> Result<T> {
+        let (prepared, status, commit, defaults) =
+            (self.prepared, self.status, self.job.commit, self.prepared.loader.defaults());
+        let limit = Size {
+            messages: commit.max_rows.unwrap_or(defaults.batch.messages),
+            bytes: commit.max_bytes.unwrap_or(defaults.batch.bytes),
+        };
+        let interval = commit.interval.unwrap_or(defaults.interval);
+        let lane_count = commit.writers.unwrap_or(defaults.writers).min(claims.len());
+        let readers = self.readers(claims, lane_count)?;
+        let writers = (0..lane_count).map(|_| prepared.loader.clone().writer()).collect::<Result<Vec<_>>>()?;
+        let guard = &Mutex::new(Guard::new(self.job.output.error_limit, status.snapshot().counts.rejected));
+        let halt = &Halt { stop: self.stop, is_over: AtomicBool::new(false) };
+        let (mut lanes, mut tasks) = (Vec::new(), Vec::<Box<dyn FnOnce() -> Result<()> + Send>>::new());
+        for writer in writers {
+            let ((lane, chunks), (hand_over, batches)) = (bounded(QUEUED_CHUNKS), bounded(0));
+            lanes.push(lane);
+            tasks.push(Box::new(move || Batcher::new(prepared, limit, interval, chunks).run(&hand_over, halt)));
+            tasks.push(Box::new(move || Committer { writer, guard, status, max_rows: limit.messages }.run(&batches)));
+        }
+        for (reader, lane) in readers.into_iter().zip(lanes.into_iter().cycle()) {
+            tasks.push(Box::new(move || read(reader, &lane, halt)));
+        }
+        let (report, faults) = unbounded();
+        let outcome = thread::scope(|scope| {
+            for (task, report) in tasks.into_iter().zip(std::iter::repeat(report)) {
+                scope.spawn(move || task().map_err(|fault| report.send(fault)));
+            }
+            let outcome = watch(&faults);
+            halt.is_over.store(true, Ordering::Relaxed);
+            outcome
+        });
+        // A lasting fault must not hide behind a passing one, or behind a rebalance.
+        match (outcome, faults.try_iter().find(|fault| !fault.is_transient())) {
+            (Err(first), _) if !first.is_transient() => Err(first),
+            (outcome, lasting) => lasting.map_or(outcome, Err),
+        }
+    }
+
+    fn readers(&self, claims: Vec<Claim>, lanes: usize) -> Result<Vec<Box<dyn Reader>>> {
+        let cap =
+            thread::available_parallelism().map_or(2, usize::from).min(MAX_READERS).next_multiple_of(lanes.max(1));
+        let mut shares: Vec<Vec<Assignment>> = (0..cap.min(claims.len())).map(|_| Vec::new()).collect();
+        let count = shares.len();
+        for (index, claim) in claims.into_iter().enumerate() {
+            let until = self.ends.map(|ends| ends.get(&claim.partition).copied().unwrap_or(0));
+            shares[index % count].push(Assignment { claim: Arc::new(claim), until });
+        }
+        shares.into_iter().map(|share| self.source.reader(share, count)).collect()
+    }
+}
+
+fn read(mut reader: Box<dyn Reader>, lane: &Sender<Chunk>, halt: &Halt<'_>) -> Result<()> {
+    while !reader.is_finished() && !halt.is_set() {
+        if reader.read(CHUNK)?.is_some_and(|chunk| lane.send(chunk).is_err()) {
+            break;
+        }
+    }
+    Ok(())
+}
