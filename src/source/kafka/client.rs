@@ -1,15 +1,14 @@
 //! A librdkafka consumer that remembers what went wrong and never blocks when it is dropped.
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
-use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
-use rdkafka::{ClientConfig, ClientContext, TopicPartitionList};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::{ClientConfig, ClientContext};
 
 use super::settings;
 use crate::model::{Error, ErrorKind, Result};
@@ -28,7 +27,6 @@ pub(super) struct Trouble {
 #[derive(Default)]
 pub(super) struct Observer {
     trouble: Mutex<Trouble>,
-    pub commit_answered: AtomicBool,
 }
 
 impl ClientContext for Observer {
@@ -54,14 +52,7 @@ impl ClientContext for Observer {
     }
 }
 
-impl ConsumerContext for Observer {
-    fn commit_callback(&self, result: KafkaResult<()>, _: &TopicPartitionList) {
-        if let Err(error) = result {
-            tracing::debug!("the consumer group did not take the offsets: {error}");
-        }
-        self.commit_answered.store(true, Ordering::Relaxed);
-    }
-}
+impl ConsumerContext for Observer {}
 
 pub(super) struct Client(Arc<BaseConsumer<Observer>>);
 

@@ -1,10 +1,10 @@
 //! Questions to the cluster: its topics, their ends, and the consumer group's offsets.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crossbeam_channel::bounded;
 use rdkafka::consumer::{CommitMode, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Offset, TopicPartitionList};
@@ -153,14 +153,15 @@ impl Source for Kafka {
     }
 
     fn publish(&self, offsets: &[(Partition, i64)]) {
-        let answered = &self.client.context().commit_answered;
-        answered.store(false, Ordering::Relaxed);
-        let list = partition_list(offsets.iter().map(|(partition, offset)| (partition, Offset::Offset(*offset))));
-        if list.is_ok_and(|list| self.client.commit(&list, CommitMode::Async).is_ok()) {
-            let started = Instant::now();
-            while self.client.serve_events().is_ok() && !answered.load(Ordering::Relaxed) && started.elapsed() < GRACE {
-                thread::sleep(Duration::from_millis(1));
-            }
+        let Ok(list) = partition_list(offsets.iter().map(|(partition, offset)| (partition, Offset::Offset(*offset))))
+        else {
+            return;
+        };
+        // The call has no time limit of its own.
+        let (client, (report, answer)) = (self.client.clone(), bounded(1));
+        thread::spawn(move || report.send(client.commit(&list, CommitMode::Sync)));
+        if let Ok(Err(error)) = answer.recv_timeout(GRACE) {
+            tracing::debug!("the consumer group did not take the offsets: {error}");
         }
     }
 
