@@ -1,8 +1,12 @@
 //! Drives the real programs on real services. `scripts/test` starts the services and runs this.
 
 mod bridge;
+mod commands;
+mod delivery;
 mod faults;
 #[allow(dead_code, unused_imports)]
 mod harness;
 mod oracle;
 mod secure;
+mod tables;
+mod values;

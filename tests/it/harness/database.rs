@@ -20,12 +20,14 @@ impl Server {
         Self { host: service_variable("PGHOST"), port, user: service_variable("PGUSER") }
     }
 
+    /// For the program under test. `LOADER_PGPORT` puts a pooler between it and the shared server.
     pub(crate) fn url(&self, user: &str, database: &str) -> String {
-        format!("postgres://{user}@{}:{}/{database}", self.host, self.port)
+        let pooler = std::env::var("LOADER_PGPORT").ok().filter(|_| self.port == Self::shared().port);
+        format!("postgres://{user}@{}:{}/{database}", self.host, pooler.unwrap_or(self.port.to_string()))
     }
 
     pub(crate) fn connect(&self, database: &str) -> Result<Client, postgres::Error> {
-        Client::connect(&self.url(&self.user, database), NoTls)
+        Client::configure().host(&self.host).port(self.port).user(&self.user).dbname(database).connect(NoTls)
     }
 }
 
@@ -118,7 +120,15 @@ impl Drop for Database {
     fn drop(&mut self) {
         // A test may have stopped its own server.
         let Ok(mut admin) = self.server.connect("postgres") else { return };
-        let _ = admin.batch_execute(&format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        let name = &self.name;
+        // `WITH (FORCE)` would do all this, but only from PostgreSQL 13 on.
+        for sql in [
+            format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false"),
+            format!("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'"),
+            format!("DROP DATABASE {name}"),
+        ] {
+            let _ = admin.batch_execute(&sql);
+        }
         for role in self.roles.get_mut() {
             let _ = admin.batch_execute(&format!("DROP ROLE {role}"));
         }

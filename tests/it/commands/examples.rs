@@ -1,0 +1,53 @@
+//! The files in `configs/`, changed only to use the test's own database and topic.
+
+use std::fs;
+use std::path::Path;
+
+use crate::harness::{Finished, Job, dgkafka};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn run_example(job: &Job, file: &str, message: &str) {
+    let mut config: toml::Table = fs::read_to_string(Path::new(ROOT).join(file)).unwrap().parse().unwrap();
+    let server = config["dgkafka"]["url"].as_str().unwrap().rsplit_once('/').unwrap().0;
+    config["dgkafka"]["url"] = format!("{server}/{}", job.db.name).into();
+    config["kafka"]["input"]["topic"] = job.topic.name.clone().into();
+    let path = job.write("example.toml", config.to_string());
+    job.topic.send([message]);
+    for arguments in [&["setup"][..], &["load", "--quit-at-eof"], &["check"]] {
+        Finished::run(dgkafka(arguments).arg(&path)).succeeds();
+    }
+}
+
+#[test]
+fn the_by_name_example_loads_its_message() {
+    let job = Job::new();
+    job.db.execute("CREATE TABLE events (id bigint, kind text, happened_at timestamptz)");
+    run_example(&job, "configs/by_name.toml", r#"{"id": 1, "kind": "login", "happened_at": "2025-03-01T09:30:00Z"}"#);
+    assert_eq!(job.events("id, kind, happened_at AT TIME ZONE 'UTC'"), ["1|login|2025-03-01 09:30:00"]);
+}
+
+#[test]
+fn the_customer_example_loads_its_message() {
+    let job = Job::new();
+    let message = r#"{"custkey": 1, "name": "Ada", "address": "7 Harbour Road", "nationkey": 2,
+        "phone": "11-555-0001", "acctbal": 613.37, "mktsegment": "BUILDING", "comment": "regular"}"#;
+    run_example(&job, "configs/customer.toml", message);
+    assert_eq!(job.db.rows("TABLE customer"), ["1|Ada|7 Harbour Road|2|11-555-0001|613.37|BUILDING|regular"]);
+}
+
+fn sources_under(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| sources_under(&entry.unwrap().path())).collect(),
+        Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
+    }
+}
+
+#[test]
+fn every_example_is_named_by_a_test() {
+    let tests = sources_under(&Path::new(ROOT).join("tests"));
+    for entry in fs::read_dir(Path::new(ROOT).join("configs")).unwrap() {
+        let name = format!("configs/{}", entry.unwrap().file_name().display());
+        assert!(tests.contains(&name), "no test runs {name}");
+    }
+}

@@ -1,0 +1,11 @@
+//! Each command as its user meets it: arguments and config in, output and exit code out.
+
+mod batches;
+mod check;
+mod config;
+mod examples;
+mod linking;
+mod load;
+mod produce;
+mod setup;
+mod start;
