@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Apache Kafka: one KRaft node that is both broker and controller.
+# To make it a member of a cluster, put `extra.properties` and `cluster.id` in its folder.
 
 KAFKA_POM=$ROOT/scripts/service/kafka.pom.xml
 KAFKA_JARS=$CACHE_DIR/kafka-$(cksum <"$KAFKA_POM" | cut -d' ' -f1)
@@ -33,8 +34,10 @@ kafka_tool() {
     "${KAFKA_JAVA[@]}" -XX:TieredStopAtLevel=1 -Dorg.slf4j.simpleLogger.defaultLogLevel=error "$@"
 }
 
+kafka_new_cluster_id() { kafka_tool kafka.tools.StorageTool random-uuid; }
+
 kafka_start() {
-    local folder=$1 broker controller
+    local folder=$1 broker controller cluster_id
     broker=127.0.0.1:$(claim_port "$folder" broker)
     controller=127.0.0.1:$(claim_port "$folder" controller)
     cat >"$folder/server.properties" <<EOF
@@ -57,11 +60,14 @@ share.coordinator.state.topic.min.isr=1
 # The default of 128 MB would take a quarter of the heap.
 log.cleaner.dedupe.buffer.size=16777216
 EOF
+    # Of two lines with one key, the later counts.
+    [[ ! -f $folder/extra.properties ]] || cat "$folder/extra.properties" >>"$folder/server.properties"
     if [[ ! -f $folder/data/meta.properties ]]; then
         # Each cluster has an id of its own, because stored offsets are tied to it.
+        cluster_id=$(cat "$folder/cluster.id" 2>/dev/null || kafka_new_cluster_id)
         kafka_tool kafka.tools.StorageTool format --config "$folder/server.properties" \
-            --cluster-id "$(kafka_tool kafka.tools.StorageTool random-uuid)" \
-            >"$folder/log" 2>&1 || fail_with_log "$folder" "could not format its storage"
+            --cluster-id "$cluster_id" >"$folder/log" 2>&1 ||
+            fail_with_log "$folder" "could not format its storage"
     fi
     launch "$folder" "${KAFKA_JAVA[@]}" -Dorg.slf4j.simpleLogger.showDateTime=true \
         -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS kafka.Kafka "$folder/server.properties"

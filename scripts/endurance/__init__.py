@@ -1,0 +1,1 @@
+"""What scripts/soak runs: loads that strain memory, and their limits."""

@@ -1,0 +1,1 @@
+"""What scripts/chaos runs: a load under random faults, and its audit."""
