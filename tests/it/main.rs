@@ -4,7 +4,6 @@ mod bridge;
 mod commands;
 mod delivery;
 mod faults;
-#[allow(dead_code, unused_imports)]
 mod harness;
 mod oracle;
 mod secure;

@@ -61,10 +61,6 @@ impl Database {
         self.server.connect(&self.name).expect("the database takes connections")
     }
 
-    pub(crate) fn reconnect(&self) {
-        self.client.replace(self.connect());
-    }
-
     /// Gives every session of this database the setting.
     pub(crate) fn set(&self, setting: &str, value: &str) {
         self.execute(&format!("ALTER DATABASE {} SET {setting} = '{value}'; SET {setting} = '{value}'", self.name));
