@@ -47,6 +47,13 @@ conda_package() {
 require_build_tools() {
     have cargo || fail "cargo is missing; install Rust with rustup"
     require cc:gcc c++:g++ make:make perl:perl
+    # librdkafka's configure script cannot see the bundled curl. Unless it finds the system's,
+    # it quietly leaves out OAuth token endpoints.
+    if ! cc -x c -o /dev/null - -lcurl <<<'int main(void) { return 0; }' 2>/dev/null; then
+        install_packages libcurl4-openssl-dev
+        cargo clean --manifest-path "$ROOT/Cargo.toml" --package rdkafka-sys >&2
+        cargo clean --manifest-path "$ROOT/Cargo.toml" --package rdkafka-sys --release >&2
+    fi
 }
 
 # Builds the optimised binary and exports its path as DGKAFKA_BIN, unless that is set already.

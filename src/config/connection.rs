@@ -18,7 +18,7 @@ pub enum SslMode {
     VerifyFull,
 }
 
-/// Has no `Debug`, because it holds the password.
+/// Has no `Debug`, because it holds passwords.
 #[derive(Clone)]
 pub struct Database {
     /// Each a host name or a socket folder, and a port.
@@ -30,15 +30,19 @@ pub struct Database {
     pub ssl_mode: SslMode,
     pub ssl_cert: Option<PathBuf>,
     pub ssl_key: Option<PathBuf>,
+    pub ssl_password: Option<String>,
+    /// Without it, the modes that verify trust the system's authorities.
     pub ssl_root_cert: Option<PathBuf>,
+    pub ssl_crl: Option<PathBuf>,
     /// The remaining connection keywords.
     pub other: BTreeMap<String, String>,
 }
 
 type Settings = BTreeMap<String, String>;
 
-const VARIABLES: [(&str, &str); 15] = [
+const VARIABLES: [(&str, &str); 18] = [
     ("host", "PGHOST"),
+    ("hostaddr", "PGHOSTADDR"),
     ("port", "PGPORT"),
     ("dbname", "PGDATABASE"),
     ("user", "PGUSER"),
@@ -48,6 +52,8 @@ const VARIABLES: [(&str, &str); 15] = [
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
     ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslcrl", "PGSSLCRL"),
+    ("sslnegotiation", "PGSSLNEGOTIATION"),
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
     ("options", "PGOPTIONS"),
     ("application_name", "PGAPPNAME"),
@@ -59,18 +65,27 @@ impl Database {
     pub(super) fn new(written: &file::Connection) -> Result<Self, String> {
         let mut settings = written_settings(written)?;
         settings.retain(|_, value| !value.is_empty());
+        if !settings.contains_key("host") && env::var_os("PGSERVICE").is_some_and(|name| !name.is_empty()) {
+            return Err("PGSERVICE is set, but service files are not read; give the host in dgkafka.url".into());
+        }
         for (keyword, variable) in VARIABLES {
             if let Some(value) = env::var(variable).ok().filter(|value| !value.is_empty()) {
                 settings.entry(keyword.into()).or_insert(value);
             }
         }
+        let trusts_system = settings.get("sslrootcert").is_some_and(|roots| roots == "system");
+        let addresses = settings.get("hostaddr").cloned();
         let mut take = |keyword: &str| settings.remove(keyword);
         let user = take("user").or_else(|| whoami::username().ok()).ok_or("dgkafka.user is missing")?;
         let ssl_mode = match take("sslmode") {
             Some(mode) => ssl_mode(&mode)?,
+            None if trusts_system => SslMode::VerifyFull,
             None if written.url.is_some() => SslMode::Prefer,
             None => SslMode::Require,
         };
+        if trusts_system && ssl_mode != SslMode::VerifyFull {
+            return Err("sslrootcert = \"system\" protects nothing unless sslmode is verify-full".into());
+        }
         let mut path = |keyword: &str, in_home: &str| {
             let usual = env::home_dir().map(|home| home.join(in_home)).filter(|path| path.exists());
             take(keyword).map(PathBuf::from).or(usual)
@@ -79,8 +94,10 @@ impl Database {
             password_file: path("passfile", ".pgpass"),
             ssl_cert: path("sslcert", ".postgresql/postgresql.crt"),
             ssl_key: path("sslkey", ".postgresql/postgresql.key"),
-            ssl_root_cert: path("sslrootcert", ".postgresql/root.crt"),
-            servers: servers(&take("host").unwrap_or_default(), &take("port").unwrap_or_default())?,
+            ssl_root_cert: path("sslrootcert", ".postgresql/root.crt").filter(|_| !trusts_system),
+            ssl_crl: path("sslcrl", ".postgresql/root.crl"),
+            ssl_password: take("sslpassword"),
+            servers: servers(&take("host").or(addresses).unwrap_or_default(), &take("port").unwrap_or_default())?,
             name: take("dbname").unwrap_or_else(|| user.clone()),
             password: take("password"),
             user,

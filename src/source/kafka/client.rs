@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
@@ -13,7 +13,10 @@ use rdkafka::{ClientConfig, ClientContext};
 use super::settings;
 use crate::model::{Error, ErrorKind, Result};
 
-/// What librdkafka has reported in the background since `take_trouble`.
+/// librdkafka reports a failed login once, perhaps before anybody listens, so a new client repeats it.
+const FIRST_LOGIN: Duration = Duration::from_secs(10);
+
+/// What librdkafka has reported in the background since the last `serve_events`.
 #[derive(Default)]
 pub(super) struct Trouble {
     pub all_brokers_down: bool,
@@ -45,21 +48,41 @@ impl ClientContext for Observer {
             Some(Code::AllBrokersDown) => trouble.all_brokers_down = true,
             _ if trouble.is_refusal => {}
             code => {
-                trouble.is_refusal = matches!(code, Some(Code::Authentication | Code::SSL));
+                trouble.is_refusal = is_refusal(code, reason);
                 trouble.reason = Some(reason.to_owned());
             }
         }
     }
 }
 
+/// The codes alone do not tell a refused login from one that an outage cut short.
+fn is_refusal(code: Option<Code>, reason: &str) -> bool {
+    let reason = reason.to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| reason.contains(phrase));
+    match code {
+        // The token endpoint's reply comes without its status. These are OAuth's words for a refusal.
+        Some(Code::Authentication) if says(&["failed to acquire"]) => {
+            says(&["invalid_", "unauthorized", "unsupported_grant", "access_denied", "certificate", "expected j"])
+        }
+        Some(Code::Authentication | Code::SSL) => {
+            !says(&["transport failure", "timed out", "disconnected", "unexpected eof", "reset by peer", "broken pipe"])
+        }
+        // In TLS 1.3, a broker's verdict on a client certificate comes after the handshake.
+        _ => says(&["alert certificate", "alert bad certificate", "alert unknown ca", "alert handshake failure"]),
+    }
+}
+
 impl ConsumerContext for Observer {}
 
-pub(super) struct Client(Arc<BaseConsumer<Observer>>);
+pub(super) struct Client {
+    consumer: Arc<BaseConsumer<Observer>>,
+    created: Instant,
+}
 
 impl Client {
     pub(super) fn new(config: &ClientConfig) -> Result<Self> {
         let consumer = config.create_with_context(Observer::default());
-        Ok(Self(Arc::new(consumer.map_err(settings::refusal)?)))
+        Ok(Self { consumer: Arc::new(consumer.map_err(settings::refusal)?), created: Instant::now() })
     }
 
     /// Serves logs, errors and callbacks. Messages go to queues of their own, never to this one.
@@ -71,7 +94,12 @@ impl Client {
             }
         }
         let observer = rdkafka::consumer::Consumer::context(&**self);
-        Ok(std::mem::take(&mut *observer.trouble.lock().unwrap_or_else(PoisonError::into_inner)))
+        let mut kept = observer.trouble.lock().unwrap_or_else(PoisonError::into_inner);
+        let trouble = std::mem::take(&mut *kept);
+        if self.created.elapsed() < FIRST_LOGIN {
+            (kept.is_refusal, kept.reason) = (trouble.is_refusal, trouble.reason.clone());
+        }
+        Ok(trouble)
     }
 }
 
@@ -79,14 +107,14 @@ impl Deref for Client {
     type Target = BaseConsumer<Observer>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.consumer
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
         // Closing a consumer waits for its brokers, with no deadline.
-        let consumer = self.0.clone();
+        let consumer = self.consumer.clone();
         thread::spawn(move || {
             while Arc::strong_count(&consumer) > 1 {
                 thread::yield_now();
