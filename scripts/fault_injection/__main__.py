@@ -1,16 +1,15 @@
 """Runs one round and prints its result. scripts/chaos provides the folder and the binary."""
 
 import os
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 from fault_injection import audit
-from fault_injection.faults import KINDS
+from fault_injection.kinds import KINDS
 from fault_injection.options import Options, parse_options
-from fault_injection.schedule import Schedule
+from fault_injection.schedule import Schedule, announce
 from fault_injection.stage import Stage
 from fault_injection.waiting import RunError, run_has_ended, run_to_exit
 
@@ -20,15 +19,13 @@ def load_under_faults(stage: Stage, schedule: Schedule, options: Options) -> Non
         for loader in stage.loaders:
             stack.callback(loader.discard)
             loader.start()
-        # A thread for each lane, and one for the producer.
-        lanes = {lane for kind in KINDS for lane in kind.lanes}
-        pool = stack.enter_context(ThreadPoolExecutor(len(lanes) + 1))
+        pool = stack.enter_context(ThreadPoolExecutor(options.faults + 1))
         stack.callback(run_has_ended.set)
         producing = pool.submit(stage.producer.run, options.messages, schedule.seconds_left)
         schedule.run(pool, producing)
         producing.result()
 
-        print(f"{time.strftime('%T')} reading the topic for the audit", file=sys.stderr)
+        announce("reading the topic for the audit")
         audit.record_topic(stage)
         if options.without_fence:
             # A late writer may have set offsets back, behind a loader that sees no more to do.
@@ -42,7 +39,7 @@ def load_under_faults(stage: Stage, schedule: Schedule, options: Options) -> Non
 
 def main() -> None:
     options, started = parse_options(), time.monotonic()
-    print(f"{time.strftime('%T')} starting the servers", file=sys.stderr)
+    announce("starting the servers")
     stage = Stage(Path(os.environ["DGKAFKA_SERVICES_DIR"]), options)
     schedule = Schedule(stage, KINDS, options.faults, options.seed)
     load_under_faults(stage, schedule, options)

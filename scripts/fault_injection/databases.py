@@ -1,6 +1,5 @@
 """A PostgreSQL primary and its streaming standby, which can change places."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,12 +45,6 @@ class Server:
     def configure(self, name: str, value: str) -> None:
         self.execute(f"ALTER SYSTEM SET {name} = '{value}'")
         self.execute("SELECT pg_reload_conf()")
-
-    def watch_log(self, text: str) -> Callable[[], bool]:
-        """Gives a test of whether the server has logged `text` since this call."""
-        log = self.folder / "log"
-        start = log.stat().st_size
-        return lambda: text.encode() in log.read_bytes()[start:]
 
 
 class Databases:

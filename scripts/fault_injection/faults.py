@@ -1,29 +1,29 @@
-"""The kinds of fault. Each returns once it has struck and its cause is gone again."""
+"""How each fault is injected. Each returns once it has struck and its cause is gone again."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from random import Random
 
 from fault_injection.databases import Server
 from fault_injection.loader import Loader
-from fault_injection.stage import LOADERS, Stage
+from fault_injection.stage import Stage
 from fault_injection.waiting import happens_within, pause, wait_for
 
 SESSION_SECONDS = 3
+TAKEOVER_SECONDS = 9
 
 
 @dataclass(frozen=True)
 class Strike:
     stage: Stage
     random: Random
-    # Which of its kind's lanes it has, and so which loader it is aimed at.
-    lane: int
+    # The loader that it is aimed at, if its kind aims at one.
+    target: int
 
     @property
     def loader(self) -> Loader:
-        return self.stage.loaders[self.lane]
+        return self.stage.loaders[self.target]
 
     @property
     def primary(self) -> Server:
@@ -41,10 +41,28 @@ def restart_loader(end: Callable[[Loader], None], strike: Strike) -> None:
     strike.linger(0.5, 2)
 
 
-def freeze_loader(shortest: float, longest: float, strike: Strike) -> None:
+def freeze_briefly(strike: Strike) -> None:
     with strike.loader.frozen():
-        strike.linger(shortest, longest)
+        strike.linger(0.1, 1.5)
     strike.linger(0.5, 1)
+
+
+def freeze_until_replaced(strike: Strike) -> None:
+    name = f"% pid {strike.loader.pid} %"
+    owned = f"SELECT count(*) FROM kafka_offset_summary WHERE owner LIKE '{name}'"
+    with strike.loader.frozen():
+        pause(SESSION_SECONDS + 0.5)
+        # The other loaders may be frozen too, and then nobody takes over.
+        happens_within(TAKEOVER_SECONDS, lambda: strike.primary.value(owned) == 0)
+        strike.linger(0, 0.5)
+
+
+def write_late(strike: Strike) -> None:
+    """The loader wakes in a batch whose partitions are another's. Only the fence stops it."""
+    with strike.stage.gates[strike.target].closed():
+        freeze_until_replaced(strike)
+    # Another fault now would forestall the write.
+    pause(1)
 
 
 def restart_broker(signal: str, strike: Strike) -> None:
@@ -75,7 +93,7 @@ def silence_kafka(strike: Strike) -> None:
 
 
 def silence_database(strike: Strike) -> None:
-    proxy = strike.stage.database_proxies[strike.lane]
+    proxy = strike.stage.database_proxies[strike.target]
     with proxy.silent(drops_connections=strike.random.random() < 0.5):
         strike.linger(0.5, SESSION_SECONDS + 1)
 
@@ -92,7 +110,7 @@ def restart_database(end: Callable[[Server], None], strike: Strike) -> None:
 
 
 def make_read_only(strike: Strike) -> None:
-    was_met = strike.primary.watch_log("in a read-only transaction")
+    was_met = strike.stage.watch_logs("read-only")
     strike.primary.configure("default_transaction_read_only", "on")
     wait_for("a loader to meet the read-only database", was_met)
     strike.linger(0, 1)
@@ -110,7 +128,7 @@ def fail_over(strike: Strike) -> None:
 
 
 def time_out_lock(strike: Strike) -> None:
-    has_timed_out = strike.primary.watch_log("due to lock timeout")
+    has_timed_out = strike.stage.watch_logs("due to lock timeout")
     with strike.primary.connect() as connection, connection.transaction():
         connection.execute("LOCK events IN SHARE MODE")
         wait_for("a loader's wait for a lock to time out", has_timed_out)
@@ -118,7 +136,7 @@ def time_out_lock(strike: Strike) -> None:
 
 def cause_deadlock(strike: Strike) -> None:
     """Takes a commit's two tables in the opposite order, and lets the loader be the victim."""
-    has_deadlocked = strike.primary.watch_log("deadlock detected")
+    has_deadlocked = strike.stage.watch_logs("deadlock detected")
     waiters = """SELECT FROM pg_locks
         WHERE NOT granted AND relation = 'kafka_offset_summary_counters'::regclass"""
 
@@ -138,47 +156,3 @@ def add_column(strike: Strike) -> None:
     column = f"added_{strike.stage.added_columns}"
     strike.primary.execute(f"ALTER TABLE events ADD COLUMN {column} integer")
     strike.stage.producer.added_column = column
-
-
-@dataclass(frozen=True)
-class Kind:
-    name: str
-    # Costly kinds are rarer.
-    weight: int
-    # Faults overlap, except within a lane.
-    lanes: tuple[str, ...]
-    inject: Callable[[Strike], None]
-
-
-LOADER = tuple(f"loader {number}" for number in range(LOADERS))
-LINK = tuple(f"link {number}" for number in range(LOADERS))
-# One broker at a time, so that the cluster keeps its promises.
-BROKER = ("broker",)
-DATABASE = ("database",)
-
-LONG_FREEZE = Kind(
-    "loader frozen past its session",
-    6,
-    LOADER,
-    partial(freeze_loader, SESSION_SECONDS + 2, SESSION_SECONDS + 4),
-)
-KINDS = (
-    Kind("loader killed", 9, LOADER, partial(restart_loader, Loader.kill)),
-    Kind("loader terminated", 9, LOADER, partial(restart_loader, Loader.terminate)),
-    Kind("loader frozen briefly", 12, LOADER, partial(freeze_loader, 0.1, 1.5)),
-    LONG_FREEZE,
-    Kind("broker restarted", 1, BROKER, partial(restart_broker, "TERM")),
-    Kind("broker killed", 1, BROKER, partial(restart_broker, "KILL")),
-    Kind("leader changed", 12, ("leader",), change_leader),
-    Kind("partition added", 2, ("topic",), add_partition),
-    Kind("network to Kafka silent", 5, ("network",), silence_kafka),
-    Kind("network to the database silent", 9, LINK, silence_database),
-    Kind("reply to COMMIT swallowed", 14, ("commit",), swallow_commit_reply),
-    Kind("database restarted", 3, DATABASE, partial(restart_database, Server.shut_down)),
-    Kind("database crashed", 3, DATABASE, partial(restart_database, Server.crash)),
-    Kind("database read-only", 3, DATABASE, make_read_only),
-    Kind("failover that loses batches", 2, DATABASE, fail_over),
-    Kind("deadlock", 3, DATABASE, cause_deadlock),
-    Kind("lock time-out", 3, DATABASE, time_out_lock),
-    Kind("column added", 2, DATABASE, add_column),
-)

@@ -20,11 +20,15 @@ EXIT_SECONDS = 15
 class Loader:
     def __init__(self, job: Path, log: Path, variables: Mapping[str, str] | None = None) -> None:
         self._job = job
-        self._log = log
+        self.log = log
         self._environment = {**os.environ, **(variables or {})}
         self._process: subprocess.Popen[bytes] | None = None
         self._is_meant_to_run = False
         self._lock = threading.Lock()
+
+    @property
+    def pid(self) -> int:
+        return self._running().pid
 
     def set_up(self) -> None:
         if self._spawn("setup").wait() != 0:
@@ -59,7 +63,7 @@ class Loader:
 
     def proc_file(self, name: str) -> str:
         self.check()
-        return Path(f"/proc/{self._running().pid}/{name}").read_text()
+        return Path(f"/proc/{self.pid}/{name}").read_text()
 
     def status_field(self, name: str) -> str:
         return str(re.findall(rf"^{name}:\s*(\w+)", self.proc_file("status"), re.MULTILINE)[0])
@@ -72,7 +76,7 @@ class Loader:
         return self._process
 
     def _spawn(self, command: str) -> subprocess.Popen[bytes]:
-        with self._log.open("ab") as log:
+        with self.log.open("ab") as log:
             return subprocess.Popen(
                 [dgkafka_binary(), command, self._job],
                 env=self._environment,
@@ -94,5 +98,5 @@ class Loader:
             raise self._failure(f"ended with status {process.returncode} after {ending.name}")
 
     def _failure(self, problem: str) -> RunError:
-        log_end = self._log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
-        return RunError("\n".join([f"{self._log.stem} {problem}. Its log ends:", *log_end]))
+        log_end = self.log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
+        return RunError("\n".join([f"{self.log.stem} {problem}. Its log ends:", *log_end]))

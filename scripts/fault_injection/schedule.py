@@ -8,8 +8,9 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from random import Random
 
-from fault_injection.faults import Kind, Strike
-from fault_injection.stage import Stage
+from fault_injection.faults import Strike
+from fault_injection.kinds import Kind
+from fault_injection.stage import LOADERS, Stage
 from fault_injection.waiting import pause, wait_for
 
 BURST_SIZES = range(2, 9)
@@ -20,19 +21,23 @@ TAIL_SECONDS = 5
 @dataclass(frozen=True)
 class Fault:
     kind: Kind
-    lane: int
+    target: int
     seed: int
 
     @property
-    def lane_name(self) -> str:
-        return self.kind.lanes[self.lane]
+    def lanes(self) -> list[str]:
+        return [lane.format(self.target + 1) for lane in self.kind.lanes]
+
+
+def announce(event: str) -> None:
+    print(time.strftime("%T"), event, file=sys.stderr)
 
 
 def draw_faults(kinds: Sequence[Kind], count: int, random: Random) -> list[Fault]:
     """Every kind comes once before any comes twice."""
     drawn = random.sample(kinds, min(count, len(kinds)))
     drawn += random.choices(kinds, [kind.weight for kind in kinds], k=count - len(drawn))
-    return [Fault(it, random.randrange(len(it.lanes)), random.getrandbits(64)) for it in drawn]
+    return [Fault(it, random.randrange(LOADERS), random.getrandbits(64)) for it in drawn]
 
 
 class Schedule:
@@ -42,7 +47,7 @@ class Schedule:
         self._random = Random(seed)
         self._count = count
         self._waiting = draw_faults(kinds, count, self._random)
-        self._running: dict[str, tuple[Fault, Future[None]]] = {}
+        self._running: dict[Fault, Future[None]] = {}
         self._started = time.monotonic()
 
     def seconds_left(self) -> float:
@@ -57,6 +62,7 @@ class Schedule:
         while self._waiting:
             self._await(producing, "the load to go on", self._stage.watch_commits())
             for _ in range(self._random.choice(BURST_SIZES)):
+                self._collect()
                 if fault := self._next():
                     self._begin(fault, pool)
                     pause(self._random.uniform(0, 0.2))
@@ -73,21 +79,24 @@ class Schedule:
         wait_for(what, check)
 
     def _next(self) -> Fault | None:
-        return next((it for it in self._waiting if it.lane_name not in self._running), None)
+        """Within a lane, faults keep their order."""
+        taken = {lane for fault in self._running for lane in fault.lanes}
+        for fault in self._waiting:
+            if taken.isdisjoint(fault.lanes):
+                return fault
+            taken.update(fault.lanes)
+        return None
 
     def _begin(self, fault: Fault, pool: Executor) -> None:
         self._waiting.remove(fault)
-        print(
-            f"{time.strftime('%T')} fault {self._count - len(self._waiting)}: {fault.kind.name}"
-            + (f" (loader-{fault.lane + 1})" if len(fault.kind.lanes) > 1 else ""),
-            file=sys.stderr,
-        )
-        strike = Strike(self._stage, Random(fault.seed), fault.lane)
-        self._running[fault.lane_name] = (fault, pool.submit(fault.kind.inject, strike))
+        number = self._count - len(self._waiting)
+        announce(f"fault {number}: {fault.kind.name} ({fault.lanes[0]})")
+        strike = Strike(self._stage, Random(fault.seed), fault.target)
+        self._running[fault] = pool.submit(fault.kind.inject, strike)
 
     def _collect(self) -> None:
-        for lane, (fault, outcome) in list(self._running.items()):
+        for fault, outcome in list(self._running.items()):
             if outcome.done():
                 outcome.result()
                 self.injected[fault.kind.name] += 1
-                del self._running[lane]
+                del self._running[fault]

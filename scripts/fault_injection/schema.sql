@@ -1,6 +1,4 @@
--- With these time-outs, a held lock or a deadlock soon costs a loader its transaction.
 CREATE ROLE loader LOGIN;
-ALTER ROLE loader SET lock_timeout = '1s';
 ALTER ROLE loader SET deadlock_timeout = '300ms';
 GRANT ALL ON SCHEMA public TO loader;
 

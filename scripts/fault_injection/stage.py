@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from fault_injection.cluster import FIRST_PARTITIONS, Cluster
@@ -10,7 +11,7 @@ from fault_injection.loader import Loader
 from fault_injection.options import Options
 from fault_injection.producer import TransactionalProducer
 from fault_injection.proxy import LOOPBACK, Proxy
-from fault_injection.tampering import PostgresTap, Tampering
+from fault_injection.tampering import Gate, PostgresTap, Tampering
 
 LOADERS = 3
 HERE = Path(__file__).parent
@@ -26,9 +27,10 @@ class Stage:
         self.added_columns = 0
         self.producer = TransactionalProducer(self.cluster, options.seed)
         self.tampering = Tampering(options.without_fence)
+        self.gates = [Gate() for _ in range(LOADERS)]
         self.database_proxies = [
-            Proxy(lambda: self.databases.primary.port(), lambda: PostgresTap(self.tampering))
-            for _ in range(LOADERS)
+            Proxy(lambda: self.databases.primary.port(), partial(PostgresTap, self.tampering, gate))
+            for gate in self.gates
         ]
         self.loaders = [
             Loader(
@@ -46,6 +48,11 @@ class Stage:
     def check_loaders(self) -> None:
         for loader in self.loaders:
             loader.check()
+
+    def watch_logs(self, text: str) -> Callable[[], bool]:
+        """Gives a test of whether a loader has logged `text` since this call."""
+        starts = {loader.log: loader.log.stat().st_size for loader in self.loaders}
+        return lambda: any(text.encode() in log.read_bytes()[at:] for log, at in starts.items())
 
     def watch_commits(self, partition: int | None = None) -> Callable[[], bool]:
         """Gives a test of whether the stored offsets have risen since it last looked."""

@@ -2,9 +2,12 @@
 
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fault_injection.proxy import Tap
+from fault_injection.waiting import wait_for
 
 # The protocol's CommandComplete message, which the server sends once the commit is durable.
 COMMIT_REPLY = b"C\0\0\0\x0bCOMMIT\0"
@@ -21,12 +24,38 @@ class Tampering:
     wants_commit_reply: threading.Event = field(default_factory=threading.Event)
 
 
+class Gate:
+    """Stops one loader's batches before they begin, while they hold no lock."""
+
+    def __init__(self) -> None:
+        self._is_open = threading.Event()
+        self._is_open.set()
+        self._has_stopped_one = threading.Event()
+
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """Enters once a batch is waiting."""
+        self._has_stopped_one.clear()
+        self._is_open.clear()
+        wait_for("a loader to begin a batch", self._has_stopped_one.is_set)
+        yield
+        self._is_open.set()
+
+    def pass_through(self) -> None:
+        if not self._is_open.is_set():
+            self._has_stopped_one.set()
+            self._is_open.wait()
+
+
 class PostgresTap(Tap):
-    def __init__(self, tampering: Tampering) -> None:
+    def __init__(self, tampering: Tampering, gate: Gate) -> None:
+        self._gate = gate
         self._tampering = tampering
         self._has_copied = False
 
     def request(self, data: bytes) -> bytes:
+        if self._has_copied and b"BEGIN" in data:
+            self._gate.pass_through()
         self._has_copied = self._has_copied or b"FROM STDIN" in data
         return FENCE.sub(self._without_fence, data) if self._tampering.removes_fence else data
 
