@@ -88,7 +88,9 @@ def steady(settings: Settings) -> list[Figure]:
     count = seconds * settings.rate
     messages = customers(count)
     with running_load("steady", settings.assignment, 16, []) as load:
-        producer = Producer({"bootstrap.servers": brokers(), "enable.idempotence": True})
+        producer = Producer(
+            {"bootstrap.servers": brokers(), "enable.idempotence": True, "log_level": 3}
+        )
         started = time.monotonic()
         for second in range(1, seconds + 1):
             for message in islice(messages, settings.rate):
@@ -98,7 +100,7 @@ def steady(settings: Settings) -> list[Figure]:
             memory.append(load.megabytes("VmRSS"))
             bookkeeping.append(load.number(BOOKKEEPING_BYTES) / 1000)
         load.await_rows(count)
-        circumstance = f"{settings.minutes} minutes at {settings.rate:,} messages a second"
+        circumstance = f"{settings.minutes} min at {settings.rate:,} messages a second"
         return [
             peak_memory(circumstance, load.megabytes("VmHWM")),
             Figure("Memory growth, second to last quarter", growth(memory), 3, "MB"),
