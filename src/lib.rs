@@ -3,6 +3,7 @@
 //! Imports run one way: `cli -> command -> pipeline -> source, format, mapping, sink -> model`.
 //! This library serves the project's own programs and is not a stable interface.
 
+pub mod bridge;
 pub mod cli;
 pub mod command;
 pub mod config;
@@ -13,6 +14,8 @@ pub mod observe;
 pub mod pipeline;
 pub mod sink;
 pub mod source;
+#[path = "../xdrive/mod.rs"]
+pub mod xdrive;
 
 /// It replaces `malloc` too, which librdkafka calls for every message.
 #[global_allocator]

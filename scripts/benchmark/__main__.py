@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmark import machine, report
+from benchmark import bridge, machine, report
 from benchmark.contenders import Contender
 from benchmark.customers import CUSTOMERS
 from benchmark.database import Database
@@ -52,4 +52,8 @@ if __name__ == "__main__":
     # As an exception, a signal unwinds through the code that ends the loaders.
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _frame: sys.exit(128 + number))
-    run_workload(CUSTOMERS, parse_options())
+    chosen = parse_options()
+    if chosen.contenders:
+        run_workload(CUSTOMERS, chosen)
+    if chosen.has_bridge:
+        bridge.run(CUSTOMERS, chosen)

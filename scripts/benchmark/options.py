@@ -12,6 +12,7 @@ class Options:
     seed: int
     runs: int
     contenders: list[Contender]
+    has_bridge: bool
 
 
 def positive_integer(text: str) -> int:
@@ -21,11 +22,11 @@ def positive_integer(text: str) -> int:
 
 
 def parse_options() -> Options:
-    names = [contender.name for contender in CONTENDERS]
+    names = [contender.name for contender in CONTENDERS] + ["bridge"]
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Times dgkafka, the floor (ready-made binary COPY over two connections), "
-        "mq-bridge, and dgkafka with 1% bad messages, and verifies the rows of each.",
+        "mq-bridge, dgkafka with 1% bad messages, and the bridge, and verifies the rows of each.",
         epilog="Set DGKAFKA_BIN to time that binary and skip the build.",
         allow_abbrev=False,
     )
@@ -38,7 +39,7 @@ def parse_options() -> Options:
     add("--keep", action="store_true", help="keep and reuse services and data, in .services/bench")
     given = parser.parse_args()
     chosen = [contender for contender in CONTENDERS if contender.name in given.only]
-    return Options(given.messages, given.seed, given.runs, chosen)
+    return Options(given.messages, given.seed, given.runs, chosen, "bridge" in given.only)
 
 
 if __name__ == "__main__":

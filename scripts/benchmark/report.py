@@ -26,6 +26,10 @@ def rate_ratio(results: Results, contender: Contender, baseline: Contender) -> f
     return median_seconds(results[baseline]) / median_seconds(results[contender])
 
 
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * width for width in widths]
@@ -58,7 +62,7 @@ def targets_table(results: Results) -> str:
     rows = []
 
     def judge(measure: str, found: str, target: str, is_met: bool) -> None:
-        rows.append((measure, found, target, "met" if is_met else "MISSED"))
+        rows.append((measure, found, target, verdict(is_met)))
 
     for contender, baseline, least in RATE_TARGETS:
         if contender in results and baseline in results:

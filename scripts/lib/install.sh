@@ -56,14 +56,14 @@ require_build_tools() {
     fi
 }
 
-# Builds the optimised binary and exports its path as DGKAFKA_BIN, unless that is set already.
+# Builds the optimised programs and exports dgkafka's path as DGKAFKA_BIN, unless that is set.
 use_release_binary() {
     if [[ -z ${DGKAFKA_BIN:-} ]]; then
         require_build_tools
         # Cargo's own report holds the path, wherever its settings put the binary.
         DGKAFKA_BIN=$(cargo build --manifest-path "$ROOT/Cargo.toml" --release --locked \
-            --bin dgkafka --message-format json-render-diagnostics |
-            sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
+            --message-format json-render-diagnostics |
+            sed -n 's/.*"executable":"\([^"]*\/dgkafka\)".*/\1/p')
     fi
     [[ -x $DGKAFKA_BIN ]] || fail "DGKAFKA_BIN is '$DGKAFKA_BIN', which is not a program"
     DGKAFKA_BIN=$(realpath "$DGKAFKA_BIN")

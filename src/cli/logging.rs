@@ -1,8 +1,7 @@
-//! Log lines on standard error, above the progress bar if there is one.
+//! Log lines, made safe for a terminal.
 
 use std::io::{self, Write};
 
-use indicatif::ProgressBar;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
@@ -10,14 +9,13 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::model::printable;
 
-struct Lines(ProgressBar);
+struct Lines<F>(F);
 
-impl Write for Lines {
+impl<F: Fn(&str)> Write for Lines<F> {
     /// Gets one whole event a call. A line break in it must not pass for a new event.
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let line = printable(String::from_utf8_lossy(event).trim_end()).replace('\n', "\n    ");
-        // Nobody could be told of a failure to log.
-        let _ = self.0.suspend(|| writeln!(io::stderr(), "{line}"));
+        self.0(&line);
         Ok(event.len())
     }
 
@@ -26,9 +24,9 @@ impl Write for Lines {
     }
 }
 
-pub(super) fn start(verbose: bool, bar: ProgressBar) {
+pub(crate) fn start(verbose: bool, write: impl Fn(&str) + Clone + Send + Sync + 'static) {
     // Only our own events pass: libraries log queries and their values.
     let ours = Targets::new().with_target("dgkafka", if verbose { Level::DEBUG } else { Level::INFO });
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(move || Lines(bar.clone()));
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(move || Lines(write.clone()));
     tracing_subscriber::registry().with(lines).with(ours).init();
 }

@@ -1,7 +1,7 @@
 //! The command line: arguments in, tables and exit codes out.
 
 mod arguments;
-mod logging;
+pub(crate) mod logging;
 mod progress;
 mod report;
 
@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use self::arguments::{Arguments, Command};
 use self::progress::Progress;
+use crate::bridge;
 use crate::command::{check, load, produce, setup};
 use crate::config::Job;
 use crate::model::{Error, ErrorKind, Result, printable};
@@ -19,11 +20,12 @@ use crate::model::{Error, ErrorKind, Result, printable};
 pub fn main() -> ExitCode {
     let arguments = Arguments::from_environment();
     let bar = progress::bar(matches!(arguments.command, Command::Load(_)));
-    logging::start(arguments.verbose, bar.clone());
+    let above = bar.clone();
+    logging::start(arguments.verbose, move |line| drop(above.suspend(|| writeln!(io::stderr(), "{line}"))));
     finish(run(arguments.command, bar))
 }
 
-fn finish(outcome: Result<()>) -> ExitCode {
+pub(crate) fn finish(outcome: Result<()>) -> ExitCode {
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
     };
@@ -48,7 +50,7 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
             found.failure.map_or(Ok(()), |kind| Err(Error::new(kind, "the job cannot run; see the checks that failed")))
         }
         Command::Load(arguments) => {
-            let job = Job::read(&arguments.config)?;
+            let job = bridge::with_brokers(Job::read(&arguments.config)?)?;
             let mut progress = Progress::new(bar);
             let (last, outcome) = load::run(job, arguments.options(), |snapshot| progress.update(snapshot));
             let elapsed = progress.finish();
@@ -58,7 +60,7 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
             outcome
         }
         Command::Produce { config, input, topic } => {
-            let job = Job::read(&config)?;
+            let job = bridge::with_brokers(Job::read(&config)?)?;
             let (topic, count) = match input.filter(|path| path != Path::new("-")) {
                 Some(path) => {
                     let file = File::open(&path)
@@ -73,7 +75,7 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
 }
 
 /// A reader that has left, such as `head`, is no failure.
-fn show(text: &str) -> Result<()> {
+pub(crate) fn show(text: &str) -> Result<()> {
     match io::stdout().write_all(printable(text).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(ErrorKind::Other, format!("cannot write the output: {error}")))

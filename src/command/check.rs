@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use crate::bridge;
 use crate::config::{Job, Sharing};
 use crate::mapping::Filling;
 use crate::model::{Error, ErrorKind, Extent, Progress, Result};
@@ -78,14 +79,15 @@ impl Report {
     }
 
     fn check_source(&mut self, job: &Job) -> Option<(Box<dyn Source>, Vec<Extent>)> {
-        let greeted = source::open(&job.input, self.group.as_deref().unwrap_or("dgkafka"))
+        let greeted = bridge::with_brokers(job.clone())
+            .and_then(|job| source::open(&job.input.cluster, self.group.as_deref().unwrap_or("dgkafka")))
             .and_then(|source| Ok((source.greet()?, source)));
         let source = self.note("brokers", Some(greeted), |(greeting, _)| greeting.clone()).map(|(_, source)| source);
         let extents = self.note("topic", source.as_ref().map(|source| source.survey()), |extents| {
             let differs = job.input.expected_partitions.filter(|expected| *expected != extents.len());
             let remark =
                 differs.map_or(String::new(), |expected| format!(" (partition_num says {expected}; all are loaded)"));
-            format!("{}, {} partitions{remark}", job.input.topics.join(", "), extents.len())
+            format!("{}, {} partitions{remark}", job.input.cluster.topics.join(", "), extents.len())
         });
         source.zip(extents)
     }
@@ -144,7 +146,7 @@ pub fn run(job: &Job) -> Report {
     let names = sink.as_ref().ok().map(|sink| sink.names());
     let mut report = Report {
         database: names.map_or(&job.database.name, |names| &names.database).clone(),
-        topics: job.input.topics.clone(),
+        topics: job.input.cluster.topics.clone(),
         group: names.map(|names| names.group.clone()).or(job.input.consumer_group.clone()),
         output_table: names.map(|names| names.output_table.clone()),
         ..Report::default()

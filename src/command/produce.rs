@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read};
 
-use crate::config::Job;
+use crate::config::{Encoding, Job};
 use crate::model::{Error, ErrorKind, Result};
 use crate::source::{self, kafka::Producer};
 
@@ -11,16 +11,16 @@ const MAX_LINE_BYTES: u64 = 64 << 20;
 
 /// Gives the topic and the count of messages. Lines go to the partitions in turn.
 pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(String, u64)> {
-    let mut input = job.input.clone();
+    let mut input = job.input.cluster.clone();
     input.topics.retain(|name| topic.is_none_or(|wanted| wanted == name));
     let [topic] = input.topics.as_slice() else {
         return Err(Error::config(format!(
             "choose one of the job's topics with --topic: {}",
-            job.input.topics.join(", ")
+            job.input.cluster.topics.join(", ")
         )));
     };
     let partitions = source::open(&input, "dgkafka")?.survey()?.len() as i32;
-    let producer = Producer::new(&input, topic)?;
+    let producer = Producer::new(&input)?;
     // So that many short runs do not all fill the first partition.
     let mut partition = (std::process::id() % partitions as u32) as i32;
     let (mut line, mut unreadable) = (Vec::new(), None);
@@ -40,12 +40,17 @@ pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(S
         if unreadable.is_none() && text.trim_ascii().is_empty() {
             continue;
         }
-        if unreadable.is_some() || !producer.send(partition, text, number) {
+        if number == 1 && job.input.format.encoding == Encoding::Json && matches!(text.trim_ascii(), b"[" | b"{") {
+            return Err(Error::config(
+                "the input is JSON spread over several lines, but each line is sent as a message; put one document on each, as `jq -c '.[]'` does for an array",
+            ));
+        }
+        if unreadable.is_some() || !producer.send(topic, Some(partition), Some(text), number) {
             break;
         }
         partition = (partition + 1) % partitions;
     }
-    let deliveries = producer.finish();
+    let deliveries = producer.settle();
     match deliveries.first_failure.or(unreadable) {
         Some((line, why)) => Err(Error::new(
             ErrorKind::Source,

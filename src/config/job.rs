@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::read::read_toml;
-use super::{Database, file, values};
-use crate::model::{Error, ErrorKind, Identifier, Result, Start, TableName};
+use super::{Bridge, Database, MessageFormat, file, values};
+use crate::model::{Error, ErrorKind, Identifier, Result, Start, TableName, quote_identifier};
 
 #[derive(Clone)]
 pub struct Job {
@@ -14,20 +14,26 @@ pub struct Job {
     pub input: KafkaInput,
     pub output: Output,
     pub commit: Commit,
+    pub bridge: Option<Bridge>,
 }
 
 /// Has no `Debug`, because the options may hold secrets.
 #[derive(Clone)]
-pub struct KafkaInput {
+pub struct Cluster {
+    /// Empty until it is filled in from the xdrive mount.
     pub brokers: String,
     pub options: BTreeMap<String, String>,
     pub topics: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct KafkaInput {
+    pub cluster: Cluster,
     pub consumer_group: Option<String>,
     pub start_from: Option<Start>,
     pub sharing: Sharing,
     pub expected_partitions: Option<usize>,
-    pub columns: Vec<InputColumn>,
-    pub split: bool,
+    pub format: MessageFormat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +42,6 @@ pub enum Sharing {
     All,
     /// The consumer group shares them out among copies.
     Group,
-}
-
-#[derive(Clone, Debug)]
-pub struct InputColumn {
-    pub name: String,
-    pub type_name: String,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +76,14 @@ pub struct Commit {
 }
 
 impl Mapping {
+    /// Fills `column` with the input column `input`.
+    pub fn of_input(column: &str, input: &str) -> Self {
+        Self {
+            columns: vec![Identifier { name: column.into(), as_written: column.into() }],
+            sql: quote_identifier(input),
+        }
+    }
+
     /// How messages refer to it.
     pub fn label(&self) -> String {
         let names: Vec<&str> = self.columns.iter().map(|it| it.as_written.as_str()).collect();
@@ -104,31 +112,28 @@ impl Job {
         let database = problems.check("", Database::new(&written.dgkafka));
         let input = input(&written.kafka.input, &mut problems);
         let output = output(&written.kafka.output, &mut problems);
+        let bridge = problems.check("", Bridge::new(&written.dgkafka, &written.kafka.input));
         let commit = commit(&written.kafka.commit, &mut problems);
         Error::all_of(ErrorKind::Config, &problems.0).map_err(|error| error.context(path.display()))?;
-        let job = || Some(Self { database: database?, input: input?, output: output?, commit });
+        let job = || Some(Self { database: database?, input: input?, output: output?, commit, bridge: bridge? });
         job().ok_or_else(|| Error::config(format!("{} is incomplete", path.display())))
     }
 }
 
 fn input(written: &file::Input, problems: &mut Problems) -> Option<KafkaInput> {
-    let brokers = written.brokers.as_ref().ok_or("is missing; give the brokers as \"host:9092\"".to_owned());
-    let brokers = problems.check("kafka.input.brokers", brokers.and_then(values::list));
+    let brokers = problems.optional("kafka.input.brokers", written.brokers.as_ref(), values::list);
     let topics = problems.check("kafka.input.topic", values::list(&written.topic).and_then(topic_names));
     let options = problems.check("kafka.input.options:", values::flattened(&written.options));
     let start_from = problems.optional("kafka.input.start_from", written.start_from.as_ref(), values::start);
     let sharing = problems.optional("kafka.input.assignment", written.assignment.as_deref(), values::sharing);
-    let columns = problems.check("kafka.input", input_columns(written));
+    let format = problems.check("kafka.input", MessageFormat::new(written));
     Some(KafkaInput {
-        brokers: brokers?.join(","),
-        options: options?,
-        topics: topics?,
+        cluster: Cluster { brokers: brokers.unwrap_or_default().join(","), options: options?, topics: topics? },
         consumer_group: written.consumer_group.clone().filter(|group| !group.is_empty()),
         start_from,
         sharing: sharing.unwrap_or(Sharing::All),
         expected_partitions: written.partition_num,
-        columns: columns?,
-        split: written.split,
+        format: format?,
     })
 }
 
@@ -138,22 +143,6 @@ fn topic_names(names: Vec<String>) -> Result<Vec<String>, String> {
         Some(name) => Err(format!("{name:?} is no topic name: Kafka allows letters, digits and . _ -")),
         None => Ok(names),
     }
-}
-
-fn input_columns(written: &file::Input) -> Result<Vec<InputColumn>, String> {
-    let format = written.format.as_deref().unwrap_or("json").trim().to_lowercase();
-    if format != "json" {
-        return Err(format!("has format {format:?}; it must be \"json\""));
-    }
-    let (name, type_name) = match written.columns.as_slice() {
-        [] => ("jdata".to_owned(), "json".to_owned()),
-        [column] => (TableName::parse(&column.name)?.table.name, column.type_name.trim().to_lowercase()),
-        _ => return Err("has several columns, but a JSON message is one column".into()),
-    };
-    if !matches!(type_name.as_str(), "json" | "jsonb") {
-        return Err(format!("has a column of type {type_name}; a JSON message is json or jsonb"));
-    }
-    Ok(vec![InputColumn { name, type_name }])
 }
 
 fn output(written: &file::Output, problems: &mut Problems) -> Option<Output> {

@@ -1,11 +1,16 @@
 //! The config file: read as written, then validated into a [`Job`].
 
+mod bridge;
 mod connection;
 mod file;
+mod format;
 mod job;
 mod read;
 mod values;
 
+pub use bridge::Bridge;
 pub use connection::{Database, SslMode};
-pub use job::{Commit, ErrorLimit, InputColumn, Job, KafkaInput, Mapping, Output, Sharing};
-pub use values::parse_time;
+pub use format::{Encoding, InputColumn, MessageFormat};
+pub use job::{Cluster, Commit, ErrorLimit, Job, KafkaInput, Mapping, Output, Sharing};
+pub use read::read_toml;
+pub use values::{expand, parse_time};

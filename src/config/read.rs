@@ -10,7 +10,7 @@ use crate::model::{Error, Result};
 
 const MAX_BYTES: u64 = 4 << 20;
 
-pub(super) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let name = path.display();
     let text = File::open(path)
         .and_then(|file| read_to_string(file.take(MAX_BYTES + 1)))
@@ -38,7 +38,16 @@ fn explain(message: &str) -> String {
                 known.join(", ")
             )
         }
+        Some("kafka") if message.starts_with("missing field") => "a job needs [kafka.input] and [kafka.output]".into(),
         Some(key) if message.starts_with("missing field") => format!("this section needs `{key}`"),
+        // The rest of such a message quotes the value.
+        _ if message.starts_with("invalid ") && message.contains(", expected ") => match message
+            .rsplit(", expected ")
+            .next()
+        {
+            Some(wanted) if !wanted.starts_with("struct") && wanted != "a map" => format!("the value must be {wanted}"),
+            _ => "this must be a [section] with keys beneath it, not a single value".into(),
+        },
         _ => message.trim().to_owned(),
     }
 }

@@ -24,8 +24,11 @@ fn scalar(value: &Value) -> Parsed<String> {
 
 /// A connection setting, with each `${VARIABLE}` filled in. `$${` stands for `${`.
 pub(super) fn expanded(value: &Value) -> Parsed<String> {
-    let text = scalar(value)?;
-    let (mut done, mut rest) = (String::new(), text.as_str());
+    expand(&scalar(value)?)
+}
+
+pub fn expand(text: &str) -> Parsed<String> {
+    let (mut done, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${") {
         done += before;
         if before.ends_with('$') {

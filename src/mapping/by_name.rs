@@ -11,17 +11,29 @@ use crate::model::{Column, ColumnDefault, Type, Value};
 
 impl Planner<'_> {
     pub(super) fn by_name(&mut self, column: &Column) -> ColumnValue {
-        let lower = column.name.to_lowercase();
-        let is_only_such = self.table.columns.iter().filter(|other| other.name.to_lowercase() == lower).count() == 1;
         let path = Path {
             slots: vec![self.compiler.paths.child(Paths::ROOT, &column.name)],
-            other_case: is_only_such.then(|| self.compiler.paths.other_case(&column.name)),
+            other_case: self.is_only_such(column).then(|| self.compiler.paths.other_case(&column.name)),
             ..Path::default()
         };
         self.inputs.note(&path);
         let when_missing = self.when_missing(column);
         let by_name = Some(ByName { key: column.name.clone(), path: path.clone(), when_missing });
         ColumnValue { by_name, ..self.converted_json(path, column) }
+    }
+
+    /// For formats with no keys: the input column or metadata that has the name of `column`.
+    pub(super) fn namesake(&self, column: &Column) -> Option<String> {
+        let names = || self.compiler.names.iter().map(|it| &it.name);
+        let other_case =
+            || names().find(|name| name.to_lowercase() == column.name.to_lowercase() && self.is_only_such(column));
+        names().find(|name| **name == column.name).or_else(other_case).cloned()
+    }
+
+    /// No other column has its name in another letter case.
+    fn is_only_such(&self, column: &Column) -> bool {
+        let lower = column.name.to_lowercase();
+        self.table.columns.iter().filter(|other| other.name.to_lowercase() == lower).count() == 1
     }
 
     fn when_missing(&mut self, column: &Column) -> Option<Expr> {

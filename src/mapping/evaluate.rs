@@ -7,12 +7,12 @@ use super::cast::from_json;
 use super::expr::{Expr, Path};
 use super::fault::{Context, Fault, Outcome};
 use super::operators::{compare, json_result};
-use crate::format::json::{self, Document};
+use crate::format::{Content, json};
 use crate::model::{Message, Value};
 
 pub(super) struct Scope<'a> {
     pub context: Context<'a>,
-    pub document: Document<'a>,
+    pub content: Content<'a>,
     pub message: Message<'a>,
     pub now: i64,
     /// Whether the document's numbers would survive a cast to jsonb.
@@ -23,21 +23,21 @@ impl<'a> Scope<'a> {
     /// The JSON text at `path`.
     #[inline]
     pub(super) fn locate(&self, path: &Path) -> Option<&'a str> {
-        let noted = self.document.get(&path.slots).or_else(|| self.document.get(&[path.other_case?]))?;
+        let noted = self.content.json.get(&path.slots).or_else(|| self.content.json.get(&[path.other_case?]))?;
         path.rest.iter().try_fold(noted, |json, step| step.apply(json, path.is_jsonb))
     }
 
     #[inline]
     fn read(&self, path: &Path) -> Outcome<'a> {
         if path.is_jsonb {
-            let fits = self.fits_jsonb.get_or_init(|| json::check_numbers(self.document.text));
+            let fits = self.fits_jsonb.get_or_init(|| json::check_numbers(self.content.json.text));
             fits.map_err(Fault::invalid)?;
         }
         let Some(json) = self.locate(path) else {
             return Ok(Value::Null);
         };
         let is_whole_json = path.slots.is_empty() && path.rest.is_empty() && !path.is_jsonb;
-        if self.document.has_escapes && !is_whole_json {
+        if self.content.json.has_escapes && !is_whole_json {
             json::check_strings(json).map_err(Fault::invalid)?;
         } else if path.as_text && json.starts_with('"') {
             return Ok(Value::Text(Cow::Borrowed(&json[1..json.len() - 1])));
@@ -64,6 +64,8 @@ impl<'a> Scope<'a> {
             Expr::Path(_) | Expr::Cast(..) | Expr::FromJson(..) => self.evaluate(expr),
             Expr::Constant(value) => Ok(value.borrowed()),
             Expr::SpelledJson(path, ty) => from_json::spell(self.locate(path).unwrap_or("null"), ty),
+            Expr::Cell(index) => Ok(self.content.cells.get(*index).map_or(Value::Null, Value::text)),
+            Expr::Payload => Ok(Value::Bytes(self.content.bytes.into())),
             Expr::Metadata(metadata) => metadata.of(self.message),
             Expr::Now => Ok(Value::Timestamptz(self.now)),
             Expr::RandomUuid => Ok(Value::Uuid(uuid::Uuid::new_v4().into_bytes())),

@@ -15,6 +15,10 @@ pub(super) enum Expr {
     FromJson(Path, Type),
     /// The same as text, for the database to read.
     SpelledJson(Path, Type),
+    /// A field of CSV, as text.
+    Cell(usize),
+    /// The bytes of a binary message.
+    Payload,
     Metadata(Metadata),
     Now,
     RandomUuid,
@@ -58,7 +62,7 @@ impl Path {
 impl Expr {
     /// Whether the loader alone knows its value, and is never unsure of it.
     pub(super) fn is_input(&self) -> bool {
-        matches!(self, Self::Path(_) | Self::Metadata(_) | Self::Now | Self::RandomUuid)
+        matches!(self, Self::Path(_) | Self::Cell(_) | Self::Payload | Self::Metadata(_) | Self::Now | Self::RandomUuid)
     }
 
     pub(super) fn constant(&self) -> Option<&Value<'static>> {

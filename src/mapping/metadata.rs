@@ -41,7 +41,7 @@ impl Metadata {
             }
             Self::KeyBytes => message.key().map(|key| Value::Bytes(Cow::Borrowed(key))),
             Self::Timestamp => message.timestamp().map(Value::Timestamptz),
-            Self::Headers => Some(Value::text(headers(message))),
+            Self::Headers => Some(Value::text(headers_json(message))),
         };
         Ok(value.unwrap_or(Value::Null))
     }
@@ -51,9 +51,13 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
 }
 
-/// An object of strings. Bytes that are not text are spelled as bytea is.
-fn headers(message: Message<'_>) -> String {
-    let spelled = |bytes: &[u8]| as_text(bytes).map_or_else(|| Value::Bytes(bytes.into()).to_string(), str::to_owned);
+/// Bytes that are not text are spelled as bytea is.
+pub fn spelled(bytes: &[u8]) -> String {
+    as_text(bytes).map_or_else(|| Value::Bytes(bytes.into()).to_string(), str::to_owned)
+}
+
+/// An object of strings.
+pub fn headers_json(message: Message<'_>) -> String {
     let headers = message.headers().into_iter();
     let members = headers.map(|header| (spelled(header.name), Json::from(header.value.map(spelled))));
     Json::Object(members.collect::<Map<_, _>>()).to_string()

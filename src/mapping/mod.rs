@@ -7,6 +7,7 @@
 mod by_name;
 mod cast;
 mod compile;
+mod condition;
 mod evaluate;
 mod expr;
 mod fault;
@@ -18,7 +19,11 @@ mod plan;
 mod planner;
 mod remainder;
 mod shortcut;
+mod text_check;
 
 pub use compile::TypeLookup;
+pub use condition::{Condition, Region};
+pub use metadata::{headers_json, spelled};
 pub use plan::{Filling, Place, Plan, RowBuilder, RowOutput};
 pub use planner::{available_inputs, plan};
+pub use text_check::TextCheck;

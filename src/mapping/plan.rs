@@ -8,14 +8,16 @@ use super::evaluate::Scope;
 use super::expr::{Expr, Path};
 use super::fault::{Context, Fault};
 use super::shortcut::Shortcut;
-use crate::format::json::{Paths, Scanner};
+use crate::config::MessageFormat;
+use crate::format::Decoder;
+use crate::format::json::Paths;
 use crate::model::{Encoder, Environment, Layout, Message, Question, Value};
 
 pub struct Plan {
     pub layout: Layout,
     /// For each column of the table, what fills it.
     pub fillings: Vec<Filling>,
-    pub splits_messages: bool,
+    pub format: MessageFormat,
     pub(super) fields: Vec<FieldPlan>,
     pub(super) paths: Paths,
     /// A message must have one of these, if there are any.
@@ -66,14 +68,14 @@ pub struct RowOutput {
 pub struct RowBuilder<'p> {
     plan: &'p Plan,
     encoder: &'p dyn Encoder,
-    scanner: Scanner<'p>,
+    decoder: Decoder<'p>,
     now: i64,
 }
 
 impl Plan {
     /// `now` is what `now()` gives, in microseconds since 1970.
     pub fn row_builder<'p>(&'p self, encoder: &'p dyn Encoder, now: i64) -> RowBuilder<'p> {
-        RowBuilder { plan: self, encoder, scanner: Scanner::new(&self.paths), now }
+        RowBuilder { plan: self, encoder, decoder: Decoder::new(&self.format, &self.paths), now }
     }
 
     /// The reason for a reject that the database gave when it was asked about `field`.
@@ -89,7 +91,7 @@ impl RowBuilder<'_> {
         let (plan, encoder) = (self.plan, self.encoder);
         let scope = Scope {
             context: Context::new(&plan.environment),
-            document: self.scanner.scan(document)?,
+            content: self.decoder.decode(document)?,
             message,
             now: self.now,
             fits_jsonb: OnceCell::new(),
@@ -103,7 +105,7 @@ impl RowBuilder<'_> {
         encoder.start_row(&mut out.bytes);
         for (index, field) in plan.fields.iter().enumerate() {
             let shortcut = field.shortcut.as_ref();
-            if shortcut.is_some_and(|it| it.write(index, &scope.document, encoder, &mut out.bytes).is_some()) {
+            if shortcut.is_some_and(|it| it.write(index, &scope.content, encoder, &mut out.bytes).is_some()) {
                 continue;
             }
             if let Err(problem) = field.write(index, &scope, encoder, out) {

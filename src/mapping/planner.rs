@@ -2,20 +2,22 @@
 
 use sqlparser::ast::SelectItem;
 
-use super::compile::{self, Compiler, TypeLookup, Typed};
+use super::compile::{Compiler, TypeLookup, Typed};
 use super::expr::Expr;
+use super::metadata::METADATA;
 use super::parse;
 use super::plan::{ByName, FieldPlan, Filling, Place, Plan};
 use super::remainder::{Inputs, Remainder};
 use super::shortcut::Shortcut;
-use crate::config::{InputColumn, Job, Mapping};
+use crate::config::{Job, Mapping, MessageFormat};
 use crate::model::{
     Column, ColumnDefault, Environment, Field, Identifier, Input, Layout, Origin, Output, ServerExpression, Table,
 };
 
 /// All that a mapping can read by name.
-pub fn available_inputs(columns: &[InputColumn]) -> Vec<Input> {
-    compile::names(columns).iter().map(as_input).collect()
+pub fn available_inputs(format: &MessageFormat) -> Vec<Input> {
+    let columns = format.used_columns().map(|(_, column)| Input { name: column.name.clone(), ty: column.ty() });
+    columns.chain(METADATA.map(|(name, _, ty)| Input { name: name.into(), ty })).collect()
 }
 
 fn as_input((name, typed): &(String, Typed)) -> Input {
@@ -51,7 +53,7 @@ pub fn plan<'a>(
 ) -> (Plan, Vec<String>) {
     let unfilled = |column: &Column| Filling { column: column.name.clone(), mapping: None, runs_in: None };
     let mut planner = Planner {
-        compiler: Compiler::new(environment, &job.input.columns, type_lookup),
+        compiler: Compiler::new(environment, Some(&job.input.format), type_lookup),
         inputs: Inputs::default(),
         table,
         layout: Layout::default(),
@@ -68,22 +70,28 @@ pub fn plan<'a>(
         if planner.fillings[index].mapping.is_some() || column.default == ColumnDefault::Generated {
             continue;
         }
-        if job.output.match_by_name {
+        if job.output.match_by_name && job.input.format.matches_keys {
             let value = planner.by_name(column);
             planner.add_column(index, value);
+        } else if let Some(input) = planner.namesake(column).filter(|_| job.output.match_by_name) {
+            problems.extend(planner.add_mapping(&Mapping::of_input(&column.name, &input), true).err());
         } else if column.refuses_null && column.default == ColumnDefault::None {
-            problems.push(format!("column {} is NOT NULL and has no default, but nothing fills it; add a mapping, or set match_by_name = true", column.name));
+            problems.push(format!(
+                "column {} is NOT NULL and has no default, but nothing fills it; add a mapping{}",
+                column.name,
+                if job.output.match_by_name { "" } else { ", or set match_by_name = true" }
+            ));
         }
     }
     if planner.layout.outputs.is_empty() && job.output.mappings.is_empty() {
-        problems.push("nothing fills any column; add [[kafka.output.mappings]], or set match_by_name = true".into());
+        problems.push("nothing fills any column; add [[kafka.output.mappings]], or match by name with columns named like the input's".into());
     }
     let Planner { compiler, inputs, layout, fields, fillings, .. } = planner;
     (
         Plan {
             layout,
             fillings,
-            splits_messages: job.input.split,
+            format: job.input.format.clone(),
             fields,
             paths: compiler.paths,
             wanted: inputs.paths,
@@ -171,7 +179,8 @@ impl Planner<'_> {
     fn add_column(&mut self, index: usize, value: ColumnValue) {
         let ColumnValue { typed, fallback, in_utc, by_name } = value;
         let column = &self.table.columns[index];
-        self.fillings[index].runs_in = Some(if typed.ty == column.ty { Place::Loader } else { Place::Database });
+        self.fillings[index].runs_in =
+            Some(if typed.ty == column.ty && typed.ty.is_known() { Place::Loader } else { Place::Database });
         self.layout.outputs.push(Output { columns: vec![index], origin: Origin::Field(self.fields.len()) });
         self.layout.fields.push(Field {
             name: format!("dgkafka_column_{index}"),

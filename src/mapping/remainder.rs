@@ -46,10 +46,14 @@ impl Inputs {
             let _ = items.visit(&mut Extractor { inputs: self, compiler, subquery_depth: 0 });
             parse::print(&items)
         });
-        let candidates = compiler.names.iter().chain(&self.named);
+        let candidates = compiler
+            .names
+            .iter()
+            .map(|it| (&it.name, &it.input))
+            .chain(self.named.iter().map(|(name, value)| (name, value)));
         let inputs = candidates
             .filter(|(name, _)| sql.to_lowercase().contains(&name.to_lowercase()) && parse::mentions(&sql, name));
-        Remainder { inputs: inputs.cloned().collect(), sql }
+        Remainder { inputs: inputs.map(|(name, value)| (name.clone(), value.clone())).collect(), sql }
     }
 }
 

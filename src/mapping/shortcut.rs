@@ -1,15 +1,21 @@
-//! The commonest field, a key's plain value as text or a number, written without the evaluator.
+//! The commonest field, a plain value as text or a number, written without the evaluator.
 //!
 //! It only ever takes a value that needs no unescaping, trimming or cutting, and leaves all others,
 //! errors included, to the evaluator.
 
-use super::expr::{Expr, Path};
-use crate::format::json::{Document, Slot};
+use super::expr::Expr;
+use crate::format::Content;
+use crate::format::json::Slot;
 use crate::model::{Encoder, Type, Value};
 
 pub(super) struct Shortcut {
-    slots: Vec<Slot>,
+    origin: Origin,
     kind: Kind,
+}
+
+enum Origin {
+    Json(Vec<Slot>),
+    Cell(usize),
 }
 
 enum Kind {
@@ -21,14 +27,19 @@ enum Kind {
 
 impl Shortcut {
     pub(super) fn of(expr: &Expr, ty: &Type) -> Option<Self> {
-        let path: &Path = match expr {
+        let operand = match expr {
             // A cast can be widened with no trace in the expression, and still sets the bounds.
-            Expr::Cast(operand, cast) if cast.target() == ty => match &**operand {
-                Expr::Path(path) if path.as_text => path,
-                _ => return None,
-            },
-            Expr::Path(path) if path.as_text => path,
-            Expr::FromJson(path, _) => path,
+            Expr::Cast(operand, cast) if cast.target() == ty => operand,
+            other => other,
+        };
+        let origin = match operand {
+            Expr::Cell(index) => Origin::Cell(*index),
+            Expr::Path(path) if !path.as_text => return None,
+            Expr::Path(path) | Expr::FromJson(path, _)
+                if !path.is_jsonb && path.rest.is_empty() && !path.slots.is_empty() =>
+            {
+                Origin::Json(path.slots.clone())
+            }
             _ => return None,
         };
         let kind = match ty {
@@ -40,35 +51,32 @@ impl Shortcut {
             Type::Float8 => Kind::Float8,
             _ => return None,
         };
-        (!path.is_jsonb && path.rest.is_empty() && !path.slots.is_empty())
-            .then(|| Self { slots: path.slots.clone(), kind })
+        Some(Self { origin, kind })
     }
 
     #[inline]
     pub(super) fn write(
         &self,
         field: usize,
-        document: &Document<'_>,
+        content: &Content<'_>,
         encoder: &dyn Encoder,
         out: &mut Vec<u8>,
     ) -> Option<()> {
-        let json = document.get(&self.slots)?;
-        match &self.kind {
-            Kind::Text(most) => {
-                let text = json.strip_prefix('"')?.strip_suffix('"').filter(|text| text.len() <= *most)?;
-                (!document.has_escapes || !text.contains('\\'))
-                    .then(|| encoder.write_value(field, &Value::text(text), out))
+        let text = match (&self.origin, &self.kind) {
+            (Origin::Cell(index), _) => content.cells.get(*index)?,
+            (Origin::Json(slots), Kind::Text(_)) => {
+                let text = content.json.get(slots)?.strip_prefix('"')?.strip_suffix('"')?;
+                (!content.json.has_escapes || !text.contains('\\')).then_some(text)?
             }
-            Kind::Integer(range) => {
-                let number = json.parse().ok().filter(|number| range.contains(number))?;
-                encoder.write_value(field, &Value::Int(number), out);
-                Some(())
-            }
-            Kind::Float8 => {
-                let number = json.parse().ok().filter(|number: &f64| number.is_normal())?;
-                encoder.write_value(field, &Value::Float8(number), out);
-                Some(())
-            }
-        }
+            (Origin::Json(slots), _) => content.json.get(slots)?,
+        };
+        let value = match &self.kind {
+            Kind::Text(most) => (text.len() <= *most).then_some(Value::text(text))?,
+            Kind::Integer(range) => Value::Int(text.parse().ok().filter(|number| range.contains(number))?),
+            Kind::Float8 => Value::Float8(text.parse().ok().filter(|number: &f64| number.is_normal())?),
+        };
+        // Nothing here owns memory, and this spares the call that would find that out.
+        encoder.write_value(field, &std::mem::ManuallyDrop::new(value), out);
+        Some(())
     }
 }

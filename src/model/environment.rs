@@ -17,6 +17,20 @@ pub struct Environment {
     pub bytewise_order: bool,
 }
 
+impl Environment {
+    /// For expressions that no database's settings bear on.
+    pub fn neutral() -> Self {
+        Self {
+            zone: Zone::utc(),
+            is_utf8: true,
+            iso_dates: true,
+            short_floats: false,
+            plain_ascii_case: false,
+            bytewise_order: false,
+        }
+    }
+}
+
 /// Stretches of time over which the database's offset from UTC is known.
 ///
 /// They come from the database, since the loader's zone rules could be of another year.

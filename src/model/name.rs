@@ -31,7 +31,7 @@ impl Identifier {
         parts.map(|part| Self::parse(part.trim())).collect()
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let quoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         if quoted.unwrap_or(text).replace("\"\"", "").contains(['"', '\0']) {
             return Err(format!("{text} has a stray quote or NUL"));

@@ -10,7 +10,7 @@ use super::batch::Batch;
 use super::decode::{Decoded, decode};
 use super::lanes::Halt;
 use crate::model::{Chunk, Question, Result, Size};
-use crate::sink::Oracle;
+use crate::sink::{Answer, Oracle};
 
 pub(super) struct Batcher<'a> {
     prepared: &'a Prepared,
@@ -102,7 +102,7 @@ impl<'a> Batcher<'a> {
     }
 
     /// For each field, the answers to its questions in their order.
-    fn ask(&mut self, parts: &[Decoded]) -> Result<Vec<std::vec::IntoIter<Result<Vec<u8>, String>>>> {
+    fn ask(&mut self, parts: &[Decoded]) -> Result<Vec<std::vec::IntoIter<Answer>>> {
         let oracle = match &mut self.oracle {
             Some(oracle) => oracle,
             none => none.insert(self.prepared.loader.clone().oracle()?),

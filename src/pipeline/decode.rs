@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use super::Prepared;
-use crate::format::json;
+use crate::format::{Place, for_each_document};
 use crate::mapping::{Plan, RowOutput};
 use crate::model::{Chunk, Message, Question};
-
-const MAX_MESSAGE_BYTES: usize = 32 << 20;
+use crate::sink::Answer;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -63,9 +62,8 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
         for index in run.messages.clone() {
             let message = Message { partition: &run.claim.partition, messages: &*chunk.messages, index };
             let value = message.value().unwrap_or_default();
-            let body = json::without_registry_prefix(value);
             let mut part = 0;
-            let mut add = |document: Range<usize>, payload: Range<usize>| {
+            for_each_document(&prepared.plan.format, value, |Place { document, payload }| {
                 let (start, asked) = (rows.bytes.len(), rows.questions.len());
                 let (outcome, cut_values) = match builder.build(&value[document], message, &mut rows) {
                     Ok(cut_values) => (Outcome::Row, cut_values),
@@ -82,19 +80,7 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
                     ..blank(index, outcome)
                 });
                 part += 1;
-            };
-            if value.len() > MAX_MESSAGE_BYTES {
-                let outcome = Outcome::Rejected("the message is larger than 32 MiB".into());
-                records.push(Record { payload: 0..value.len() as u32, ..blank(index, outcome) });
-                continue;
-            } else if prepared.plan.splits_messages && !value.is_empty() {
-                let documents = json::documents(&value[body.clone()])
-                    .into_iter()
-                    .map(|it| body.start + it.start..body.start + it.end);
-                documents.for_each(|document| add(document.clone(), document));
-            } else if !value.is_empty() {
-                add(body, 0..value.len());
-            }
+            });
             if part == 0 {
                 records.push(blank(index, Outcome::Tombstone));
             }
@@ -106,11 +92,7 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
 
 impl Decoded {
     /// Puts the database's answers into the holes of the rows, or rejects the rows that it refused.
-    pub(super) fn fill_in(
-        &mut self,
-        plan: &Plan,
-        mut answer: impl FnMut(&Question) -> Option<Result<Vec<u8>, String>>,
-    ) {
+    pub(super) fn fill_in(&mut self, plan: &Plan, mut answer: impl FnMut(&Question) -> Option<Answer>) {
         let RowOutput { bytes: holed, questions } = std::mem::take(&mut self.rows);
         let (whole, mut questions) = (&mut self.rows.bytes, questions.iter());
         whole.reserve(holed.len() + 16 * questions.len());

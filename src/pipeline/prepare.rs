@@ -15,7 +15,7 @@ pub struct Prepared {
 /// What the database has against each mapping.
 pub fn vet(job: &Job, sink: &dyn Sink) -> Result<Vec<Option<String>>> {
     let mappings = &job.output.mappings;
-    let objections = sink.vet(&mapping::available_inputs(&job.input.columns), mappings)?;
+    let objections = sink.vet(&mapping::available_inputs(&job.input.format), mappings)?;
     Ok(mappings
         .iter()
         .zip(objections)

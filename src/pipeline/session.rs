@@ -48,7 +48,7 @@ impl<'a> Run<'a> {
     pub(super) fn session(&mut self) -> Result<Ending> {
         let (job, status, stop) = (self.job, self.status, self.stop);
         let sink = &*sink::open(job)?;
-        let source = &*source::open(&job.input, &sink.names().group)?;
+        let source = &*source::open(&job.input.cluster, &sink.names().group)?;
         sink.end_abandoned()?;
         let prepared = &prepare(job, sink)?;
         sink.check_access()?;
@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
         if self.first_claim.is_some() {
             return;
         }
-        let (topics, method) = (self.job.input.topics.join(", "), prepared.loader.method());
+        let (topics, method) = (self.job.input.cluster.topics.join(", "), prepared.loader.method());
         tracing::info!(
             "loading {topics} ({partitions} partitions) into {} as group {}, by {method}",
             names.output_table,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 
-use crate::config::{Job, Mapping};
+use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
 use crate::model::{
     Advance, Claim, Counts, Encoder, Environment, Extent, Input, Layout, NamedType, Progress, Question, Reject, Result,
     Size, Table,
@@ -32,6 +32,16 @@ pub trait Sink {
     fn create_bookkeeping(&self) -> Result<Vec<(String, bool)>>;
     /// Fails with each table that is missing and each right that the user lacks.
     fn check_access(&self) -> Result<()>;
+
+    /// Names for xdrive to know the database by, this user within it, and this job of the user.
+    fn bridge_identity(&self) -> Result<[String; 3]>;
+    /// Gives each relation's name, and whether it is new.
+    fn create_bridge(
+        &self,
+        bridge: &Bridge,
+        format: &MessageFormat,
+        access: &BridgeAccess,
+    ) -> Result<Vec<(String, bool)>>;
 
     fn may_have_rows(&self) -> Result<bool>;
     fn progress(&self) -> Result<Vec<Progress>>;
@@ -60,6 +70,13 @@ pub struct JobNames {
     pub job_id: String,
 }
 
+/// How the database logs in to xdrive, and names the job there.
+pub struct BridgeAccess {
+    pub login: String,
+    pub password: String,
+    pub job: String,
+}
+
 pub struct ClaimRequest {
     pub extent: Extent,
     /// The owner epoch last seen; `None` if the partition has no row yet.
@@ -86,10 +103,13 @@ pub trait Loader: Encoder {
     fn oracle(self: Arc<Self>) -> Result<Box<dyn Oracle>>;
 }
 
+/// An encoded value, or why its row is bad.
+pub type Answer = Result<Vec<u8>, String>;
+
 /// Works out the values that compiled code is unsure of.
 pub trait Oracle: Send {
-    /// For questions about one field: each one's encoded value, or why the row is bad.
-    fn answer(&mut self, questions: &[&Question]) -> Result<Vec<Result<Vec<u8>, String>>>;
+    /// The questions are all about one field.
+    fn answer(&mut self, questions: &[&Question]) -> Result<Vec<Answer>>;
 }
 
 /// Stores rows and their ledger together or not at all.
@@ -115,6 +135,11 @@ pub struct Ledger<'a> {
     pub rejects: Vec<Reject<'a>>,
     pub counts: Counts,
     pub started: DateTime<Utc>,
+}
+
+/// The one value with which a server of PostgreSQL's protocol answers `statement`.
+pub fn ask_server(server: &Database, statement: &str) -> Result<String> {
+    postgres::ask(server, statement)
 }
 
 pub fn open(job: &Job) -> Result<Box<dyn Sink>> {

@@ -5,7 +5,7 @@ pub mod kafka;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::config::KafkaInput;
+use crate::config::Cluster;
 use crate::model::{Chunk, Claim, Extent, Partition, Result, Size, Start};
 
 pub trait Source: Send + Sync {
@@ -55,10 +55,10 @@ pub trait Reader: Send {
     fn is_finished(&self) -> bool;
 }
 
-pub fn check_settings(input: &KafkaInput) -> Result<()> {
+pub fn check_settings(input: &Cluster) -> Result<()> {
     kafka::check_settings(input)
 }
 
-pub fn open(input: &KafkaInput, group: &str) -> Result<Box<dyn Source>> {
+pub fn open(input: &Cluster, group: &str) -> Result<Box<dyn Source>> {
     Ok(Box::new(kafka::Kafka::new(input, group)?))
 }

@@ -75,7 +75,7 @@ pub(super) struct Span {
 }
 
 /// A scanned document.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Document<'a> {
     pub text: &'a str,
     pub has_escapes: bool,

@@ -24,6 +24,11 @@ pub(in crate::mapping) fn convert<'a>(json: &'a str, ty: &Type, context: &Contex
             elements.map(convert).collect::<Result<_, _>>().map(Value::Array)
         }
         (Some(b'-' | b'0'..=b'9'), _) if is_temporal => from_epoch(json, ty),
+        // Many writers spell a whole number as 7.0.
+        (Some(b'-' | b'0'..=b'9'), _) if ty.is_integer() => {
+            let whole = json.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+            from_text(whole.map_or(json, |(whole, _)| whole).into(), ty, false, context)
+        }
         // As text, an empty object would pass for an empty array.
         (Some(b'{'), Type::Array(_)) => Err(Fault::invalid(format!("a JSON object cannot fill a column of type {ty}"))),
         _ => match as_text(json)? {

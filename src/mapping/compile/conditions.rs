@@ -17,6 +17,12 @@ impl Compiler<'_> {
             ast::Expr::In { expr, target: InTarget::List(list), negated, global: false } => {
                 (self.in_list(expr, list)?, *negated)
             }
+            ast::Expr::AnyOp { left, compare_op, right, .. } => {
+                (self.quantified(left, compare_op, right, true)?, false)
+            }
+            ast::Expr::AllOp { left, compare_op, right } => (self.quantified(left, compare_op, right, false)?, false),
+            ast::Expr::IsDistinctFrom(left, right) => (self.is_distinct(left, right)?, false),
+            ast::Expr::IsNotDistinctFrom(left, right) => (self.is_distinct(left, right)?, true),
             ast::Expr::Between { expr, negated, low, high } => {
                 let (value, low, high) = (self.expression(expr)?, self.expression(low)?, self.expression(high)?);
                 let above = self.binary(value.clone(), &BinaryOperator::GtEq, low)?;
@@ -62,7 +68,7 @@ impl Compiler<'_> {
         trees.into_iter().map(|tree| self.expression(tree)).collect()
     }
 
-    fn as_one_type(&self, operands: Vec<Typed>) -> Option<(Vec<Expr>, Type)> {
+    pub(super) fn as_one_type(&self, operands: Vec<Typed>) -> Option<(Vec<Expr>, Type)> {
         let ty = common_type(&operands)?;
         let converted = operands.into_iter().map(|operand| Some(operand.implicit(&ty, &self.context)?.expr));
         Some((converted.collect::<Option<_>>()?, ty))
@@ -114,7 +120,7 @@ impl Compiler<'_> {
     }
 }
 
-fn is_null(operand: Typed) -> Typed {
+pub(super) fn is_null(operand: Typed) -> Typed {
     match operand.expr {
         Expr::Constant(value) => Typed::constant(Value::Bool(value.is_null()), Type::Bool),
         operand => Typed::new(Expr::IsNull(Box::new(operand)), Type::Bool),

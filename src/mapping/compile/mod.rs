@@ -4,18 +4,19 @@
 
 mod calls;
 mod conditions;
+mod names;
 mod operators;
+mod quantified;
 mod typed;
 
 use sqlparser::ast::{self, CastKind, DataType, UnaryOperator};
 
+pub(super) use names::{Name, names};
 pub(super) use typed::Typed;
 
-use super::expr::{Expr, Path};
 use super::fault::Context;
 use super::functions::Function;
-use super::metadata::METADATA;
-use crate::config::InputColumn;
+use crate::config::MessageFormat;
 use crate::format::json::Paths;
 use crate::model::{Decimal, Environment, NamedType, Type, Value};
 
@@ -29,28 +30,21 @@ pub(super) struct Compiler<'a> {
     pub context: Context<'a>,
     pub paths: Paths,
     /// The names that expressions can read.
-    pub names: Vec<(String, Typed)>,
+    pub names: Vec<Name>,
     type_lookup: TypeLookup<'a>,
     depth: usize,
 }
 
-/// The input columns, then the metadata.
-pub(super) fn names(columns: &[InputColumn]) -> Vec<(String, Typed)> {
-    let columns = columns.iter().map(|column| {
-        let ty = Type::built_in(&column.type_name).unwrap_or(Type::Json);
-        let path = Path { is_jsonb: ty == Type::Jsonb, ..Path::default() };
-        (column.name.clone(), Typed::new(Expr::Path(path), ty))
-    });
-    let metadata = METADATA.map(|(name, metadata, ty)| (name.to_owned(), Typed::new(Expr::Metadata(metadata), ty)));
-    columns.chain(metadata).collect()
-}
-
 impl<'a> Compiler<'a> {
-    pub(super) fn new(environment: &'a Environment, columns: &[InputColumn], type_lookup: TypeLookup<'a>) -> Self {
+    pub(super) fn new(
+        environment: &'a Environment,
+        format: Option<&MessageFormat>,
+        type_lookup: TypeLookup<'a>,
+    ) -> Self {
         Self {
             context: Context::new(environment),
             paths: Paths::default(),
-            names: names(columns),
+            names: names(format, type_lookup),
             type_lookup,
             depth: 0,
         }
@@ -84,7 +78,7 @@ impl<'a> Compiler<'a> {
             ast::Expr::Nested(inner) => self.expression(inner),
             ast::Expr::Identifier(identifier) => {
                 let name = folded(identifier);
-                self.names.iter().find(|(known, _)| *known == name).map(|(_, typed)| typed.clone())
+                self.names.iter().find(|known| known.name == name).map(|known| known.value.clone())
             }
             ast::Expr::Value(literal) => constant(&literal.value),
             ast::Expr::TypedString(literal) => {

@@ -29,6 +29,8 @@ pub(super) struct TableLoader {
     pub columns: Vec<Option<usize>>,
     /// For each output and each of its columns, the cast that makes text fit it.
     casts: Vec<Vec<String>>,
+    /// A mapping returns a set, so the count of rows says nothing about the messages.
+    pub multiplies_rows: bool,
 }
 
 impl TableLoader {
@@ -40,7 +42,7 @@ impl TableLoader {
             if let Origin::Field(field) = output.origin {
                 columns[field] = Some(output.columns[0]);
             }
-            is_ready &= matches!(output.origin, Origin::Field(field) if layout.fields[field].ty == relation.table.columns[output.columns[0]].ty);
+            is_ready &= matches!(output.origin, Origin::Field(field) if layout.fields[field].ty == relation.table.columns[output.columns[0]].ty && layout.fields[field].ty.is_known());
         }
         let obstacles = [
             (!is_ready, "the database computes some values"),
@@ -54,6 +56,7 @@ impl TableLoader {
             needs_insert: obstacles.iter().find(|(applies, _)| *applies).map(|(_, why)| *why),
             layout: layout.clone(),
             casts: Vec::new(),
+            multiplies_rows: false,
             relation,
             columns,
         })
@@ -66,10 +69,13 @@ impl TableLoader {
             return Ok(problems);
         }
         let plan = async |output| vet::objection(self.plan_output(&connection.client, output).await);
-        let planned = connection.run(try_join_all((0..self.layout.outputs.len()).map(|output| plan(output))))?;
+        let planned = connection.run(try_join_all((0..self.layout.outputs.len()).map(&plan)))?;
         for (output, outcome) in self.layout.outputs.iter().zip(planned) {
             match outcome {
-                Ok(casts) => self.casts.push(casts),
+                Ok((casts, is_set)) => {
+                    self.casts.push(casts);
+                    self.multiplies_rows |= is_set;
+                }
                 Err(objection) => {
                     problems.push(format!("column {}: {objection}", self.column_list(output.columns.iter().copied())))
                 }
@@ -78,8 +84,8 @@ impl TableLoader {
         Ok(problems)
     }
 
-    /// Finds an output's casts, and has the server plan an INSERT of that output alone.
-    async fn plan_output(&self, client: &Client, index: usize) -> PgResult<Vec<String>> {
+    /// Finds an output's casts and whether it returns a set, by having the server plan an INSERT of that output alone.
+    async fn plan_output(&self, client: &Client, index: usize) -> PgResult<(Vec<String>, bool)> {
         let output = &self.layout.outputs[index];
         let is_text = match &output.origin {
             Origin::Field(field) => vec![self.layout.fields[*field].ty.is_text()],
@@ -97,8 +103,9 @@ impl TableLoader {
         let casts: Vec<String> = output.columns.iter().zip(is_text).map(cast).collect();
         let no_rows = Columns::new(self.layout.fields.iter().map(named), 0);
         let insert = self.insert_of([(index, &casts)].into_iter(), &no_rows);
-        client.query_typed(&format!("EXPLAIN {insert}"), &no_rows.parameters()).await?;
-        Ok(casts)
+        let plan = client.query_typed(&format!("EXPLAIN {insert}"), &no_rows.parameters()).await?;
+        // One such step turns the arrays into rows.
+        Ok((casts, plan.iter().filter(|line| line.get::<_, &str>(0).contains("ProjectSet")).count() > 1))
     }
 
     fn column_list(&self, columns: impl Iterator<Item = usize>) -> String {

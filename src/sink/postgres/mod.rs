@@ -4,6 +4,8 @@
 //! that Greenplum 6 and poolers in transaction mode can take it.
 
 mod access;
+mod bridge;
+mod bridge_sql;
 mod catalog;
 mod connect;
 mod connection;
@@ -26,8 +28,8 @@ use std::sync::Arc;
 use self::catalog::Relation;
 use self::connection::Connection;
 use self::schema::Books;
-use super::{ClaimRequest, JobNames, Loader, Sink};
-use crate::config::{Database, Job, Mapping};
+use super::{BridgeAccess, ClaimRequest, JobNames, Loader, Sink};
+use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
 use crate::model::{Claim, Environment, Error, ErrorKind, Input, Layout, NamedType, Progress, Result, Table};
 
 pub(super) struct Postgres {
@@ -72,7 +74,7 @@ impl Postgres {
                 .transpose()?,
             is_greenplum: ["Greenplum", "Cloudberry"].iter().any(|name| banner.contains(name)),
             database: job.database.clone(),
-            topics: job.input.topics.clone(),
+            topics: job.input.cluster.topics.clone(),
             connection,
             version,
             names,
@@ -85,6 +87,12 @@ impl Postgres {
             || Error::config(format!("table {} does not exist; run `dgkafka setup`", self.names.output_table));
         self.relation.as_ref().ok_or_else(missing)
     }
+}
+
+pub(super) fn ask(server: &Database, statement: &str) -> Result<String> {
+    let connection = Connection::open(server)?;
+    let answer = connection.run(connection.client.simple_query(statement))?;
+    Ok(connection::first_row(&answer).and_then(|row| row.try_get(0).ok()?).unwrap_or_default().to_owned())
 }
 
 impl Sink for Postgres {
@@ -124,6 +132,19 @@ impl Sink for Postgres {
 
     fn check_access(&self) -> Result<()> {
         access::check(self)
+    }
+
+    fn bridge_identity(&self) -> Result<[String; 3]> {
+        bridge::identity(self)
+    }
+
+    fn create_bridge(
+        &self,
+        bridge: &Bridge,
+        format: &MessageFormat,
+        access: &BridgeAccess,
+    ) -> Result<Vec<(String, bool)>> {
+        bridge::create(self, bridge, format, access)
     }
 
     fn may_have_rows(&self) -> Result<bool> {

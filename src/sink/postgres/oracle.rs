@@ -10,7 +10,7 @@ use super::encode::{self, Columns};
 use super::loader::TableLoader;
 use super::sqlstate;
 use crate::model::{Error, ErrorKind, Question, Result, Type};
-use crate::sink::Oracle;
+use crate::sink::{Answer, Oracle};
 
 /// The value of `sql` for each of `rows`, as a cell of `field`.
 pub(super) async fn cells(
@@ -65,7 +65,7 @@ impl PostgresOracle {
 
 impl Oracle for PostgresOracle {
     /// One bad value fails the whole query, so a failed list is asked again in halves.
-    fn answer(&mut self, questions: &[&Question]) -> Result<Vec<Result<Vec<u8>, String>>> {
+    fn answer(&mut self, questions: &[&Question]) -> Result<Vec<Answer>> {
         let Some(first) = questions.first() else {
             return Ok(Vec::new());
         };

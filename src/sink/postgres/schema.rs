@@ -6,7 +6,7 @@ use super::catalog::{Resolved, resolve};
 use super::connection::{Connection, Parameter};
 use super::{Postgres, vet};
 use crate::config::{Mapping, Output};
-use crate::model::{Input, Result, quote_identifier};
+use crate::model::{Error, Input, Result, quote_identifier};
 
 /// Every stored row says which format it has.
 pub(super) const FORMAT_VERSION: i32 = 1;
@@ -145,9 +145,19 @@ pub(super) fn create_output_table(postgres: &Postgres, inputs: &[Input], mapping
 }
 
 fn create(postgres: &Postgres, name: &str, sql: &str) -> Result<()> {
-    postgres
-        .connection
-        .query(sql, &[])
-        .map(drop)
-        .map_err(|error| error.context(format_args!("cannot create table {name}")))
+    let created = postgres.connection.query(sql, &[]).map(drop);
+    created.map_err(|error| match error.message.strip_prefix("permission denied for schema ") {
+        Some(schema) => {
+            let grant = format!(
+                "GRANT CREATE ON SCHEMA {} TO {};",
+                quote_identifier(schema),
+                quote_identifier(&postgres.database.user)
+            );
+            Error::new(
+                error.kind,
+                format!("cannot create table {name}: {error}. Have an administrator run:\n  {grant}"),
+            )
+        }
+        None => error.context(format_args!("cannot create table {name}")),
+    })
 }

@@ -48,10 +48,8 @@ fn blame(error: &DbError) -> &'static Blame {
         // NaN cast from numeric to an integer is called an unsupported feature.
         Some(routine) if code == "0A000" && routine.starts_with("numeric") => &Blame::Row,
         // tsvector and tsquery call bad input a syntax error.
-        Some(routine)
-            if code == "42601"
-                && (routine.contains("tsvector") || routine.contains("query"))
-                && !routine.contains("transform") =>
+        _ if code == "42601"
+            && error.file().is_some_and(|file| file.starts_with("tsvector") || file.starts_with("tsquery")) =>
         {
             &Blame::Row
         }

@@ -37,7 +37,7 @@ impl PostgresWriter {
                 *sent += stretch.count;
             }
         }
-        Ok(accepted)
+        Ok(if self.loader.multiplies_rows { count as u64 } else { accepted })
     }
 
     /// Binary cells carry no type, so rows encoded for another shape of the table must not stay.

@@ -14,7 +14,7 @@ use super::group::Member;
 use super::raw::{Queue, TopicDescription};
 use super::reader::KafkaReader;
 use super::settings;
-use crate::config::KafkaInput;
+use crate::config::Cluster;
 use crate::model::{Error, ErrorKind, Extent, Partition, Result, Start};
 use crate::source::{Assignment, Membership, Reader, Source};
 
@@ -23,7 +23,7 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Kafka {
-    input: KafkaInput,
+    input: Cluster,
     group: String,
     client: Arc<Client>,
 }
@@ -51,7 +51,7 @@ pub(super) fn offsets_in(list: &TopicPartitionList, action: &str) -> Result<Vec<
 }
 
 impl Kafka {
-    pub fn new(input: &KafkaInput, group: &str) -> Result<Self> {
+    pub fn new(input: &Cluster, group: &str) -> Result<Self> {
         settings::check(input)?;
         let client = Arc::new(Client::new(&settings::consumer(input, group, &[]))?);
         Ok(Self { input: input.clone(), group: group.to_owned(), client })
@@ -149,7 +149,8 @@ impl Source for Kafka {
     }
 
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>> {
-        Ok(Box::new(KafkaReader::new(&settings::reader(&self.input, &self.group, readers), assignments)?))
+        let has_end = assignments.iter().all(|assignment| assignment.until.is_some());
+        Ok(Box::new(KafkaReader::new(&settings::reader(&self.input, &self.group, readers, has_end), assignments)?))
     }
 
     fn publish(&self, offsets: &[(Partition, i64)]) {

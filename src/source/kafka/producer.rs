@@ -3,14 +3,18 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
 
+use rdkafka::{ClientConfig, ClientContext};
+
+use super::cluster::call_failed;
 use super::settings;
-use crate::config::KafkaInput;
-use crate::model::Result;
+use crate::config::Cluster;
+use crate::model::{Error, ErrorKind, Result};
+
+const TRANSACTION_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Deliveries {
@@ -58,24 +62,34 @@ impl ProducerContext for Receipts {
 
 pub struct Producer {
     client: BaseProducer<Receipts>,
-    topic: String,
 }
 
 impl Producer {
-    pub fn new(input: &KafkaInput, topic: &str) -> Result<Self> {
-        let client = settings::producer(input).create_with_context(Receipts::default());
-        Ok(Self { client: client.map_err(settings::refusal)?, topic: topic.to_owned() })
+    pub fn new(cluster: &Cluster) -> Result<Self> {
+        Self::with(&settings::producer(cluster))
+    }
+
+    /// Taking `id` fences an earlier producer of that id, and aborts what it left open.
+    pub fn transactional(cluster: &Cluster, id: &str) -> Result<Self> {
+        let producer = Self::with(settings::producer(cluster).set("transactional.id", id))?;
+        producer.client.init_transactions(TRANSACTION_WAIT).map_err(call_failed("start using transactions"))?;
+        Ok(producer)
+    }
+
+    fn with(config: &ClientConfig) -> Result<Self> {
+        Ok(Self { client: config.create_with_context(Receipts::default()).map_err(settings::refusal)? })
     }
 
     /// Queues a message, waiting for room. False once any message has failed.
-    pub fn send(&self, partition: i32, value: &[u8], label: usize) -> bool {
-        let mut record = BaseRecord::<(), _, _>::with_opaque_to(&self.topic, label).partition(partition).payload(value);
+    pub fn send(&self, topic: &str, partition: Option<i32>, value: Option<&[u8]>, label: usize) -> bool {
+        let mut record =
+            BaseRecord::<(), _, _> { partition, payload: value, ..BaseRecord::with_opaque_to(topic, label) };
         while let Err((error, returned)) = self.client.send(record) {
             if error.rdkafka_error_code() != Some(Code::QueueFull) {
                 self.client.context().fail(label, &error);
                 break;
             }
-            self.client.poll(Duration::from_millis(2));
+            self.client.poll(Duration::from_millis(1));
             record = returned;
         }
         if label.is_multiple_of(256) {
@@ -84,11 +98,33 @@ impl Producer {
         self.client.context().lock().first_failure.is_none()
     }
 
-    /// Waits until every message is delivered or has timed out.
-    pub fn finish(self) -> Deliveries {
+    /// Waits until every message is delivered or has timed out, and accounts for them.
+    pub fn settle(&self) -> Deliveries {
         while self.client.in_flight_count() > 0 {
-            self.client.poll(Duration::from_millis(2));
+            self.client.poll(Duration::from_millis(1));
         }
-        self.client.context().lock().clone()
+        std::mem::take(&mut self.client.context().lock())
+    }
+
+    /// Commits all that `send_all` sends, or none of it. After an error the producer is spent.
+    pub fn transaction(&self, send_all: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        self.client.begin_transaction().map_err(call_failed("begin a transaction"))?;
+        let sent = send_all(self);
+        let refusal = self.settle().first_failure.map(|(row, why)| {
+            Error::new(ErrorKind::Source, format!("Kafka did not take row {row}, so it has none: {why}"))
+        });
+        if let Some(error) = sent.err().or(refusal) {
+            // Failing that, the broker aborts it when it times out.
+            let _ = self.client.abort_transaction(Duration::from_secs(5));
+            return Err(error);
+        }
+        self.client.commit_transaction(TRANSACTION_WAIT).map_err(|error| {
+            let is_aborted = matches!(&error, KafkaError::Transaction(error) if error.txn_requires_abort());
+            if is_aborted {
+                let _ = self.client.abort_transaction(Duration::from_secs(5));
+            }
+            let outcome = if is_aborted { "none of the rows" } else { "either all of the rows or none" };
+            Error::new(ErrorKind::Source, format!("Kafka did not confirm the commit, and has {outcome}: {error}"))
+        })
     }
 }

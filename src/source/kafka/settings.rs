@@ -4,7 +4,7 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 
-use crate::config::KafkaInput;
+use crate::config::Cluster;
 use crate::model::{Error, ErrorKind, Result};
 
 /// Each with its value and what another value would do.
@@ -22,7 +22,7 @@ const FIXED: [(&str, &str, &str); 7] = [
 const PREFETCH_MESSAGES: usize = 16_000;
 const PREFETCH_KILOBYTES: usize = 16_000;
 
-pub fn check(input: &KafkaInput) -> Result<()> {
+pub fn check(input: &Cluster) -> Result<()> {
     let problem = |(key, value): (&String, &String)| {
         let name = match key.strip_prefix("topic.").unwrap_or(key) {
             "auto.commit.enable" => "enable.auto.commit",
@@ -43,7 +43,7 @@ pub fn check(input: &KafkaInput) -> Result<()> {
     Error::all_of(ErrorKind::Config, &input.options.iter().filter_map(problem).collect::<Vec<_>>())
 }
 
-fn with_defaults(input: &KafkaInput, defaults: &[(&str, &str)]) -> ClientConfig {
+fn with_defaults(input: &Cluster, defaults: &[(&str, &str)]) -> ClientConfig {
     let mut config = ClientConfig::new();
     config.set("client.id", "dgkafka").set("socket.keepalive.enable", "true").set("socket.nagle.disable", "true");
     config.set("reconnect.backoff.max.ms", "2000").set("enable.metrics.push", "false");
@@ -57,7 +57,7 @@ fn with_defaults(input: &KafkaInput, defaults: &[(&str, &str)]) -> ClientConfig 
     config
 }
 
-pub(super) fn consumer(input: &KafkaInput, group: &str, defaults: &[(&str, &str)]) -> ClientConfig {
+pub(super) fn consumer(input: &Cluster, group: &str, defaults: &[(&str, &str)]) -> ClientConfig {
     let mut config = with_defaults(input, defaults);
     config.set("group.id", group).set("group.protocol", "classic");
     for (key, value, _) in FIXED {
@@ -66,7 +66,7 @@ pub(super) fn consumer(input: &KafkaInput, group: &str, defaults: &[(&str, &str)
     config
 }
 
-pub(super) fn reader(input: &KafkaInput, group: &str, readers: usize) -> ClientConfig {
+pub(super) fn reader(input: &Cluster, group: &str, readers: usize, has_end: bool) -> ClientConfig {
     let defaults = [
         ("queued.min.messages", &*(PREFETCH_MESSAGES / readers).max(1).to_string()),
         ("queued.max.messages.kbytes", &(PREFETCH_KILOBYTES / readers).max(1).to_string()),
@@ -76,8 +76,9 @@ pub(super) fn reader(input: &KafkaInput, group: &str, readers: usize) -> ClientC
         ("receive.message.max.bytes", "1000000000"),
         // The default of a second would cap a partition's rate at one queue a second.
         ("fetch.queue.backoff.ms", "5"),
-        // A fetch that waits on idle partitions holds up the others of its broker.
-        ("fetch.wait.max.ms", "250"),
+        // A fetch that waits on idle partitions holds up the others of its broker, and the news
+        // that one has reached its end.
+        ("fetch.wait.max.ms", if has_end { "5" } else { "250" }),
     ];
     let mut config = consumer(input, group, &defaults);
     // Only this log tells that the client has begun to read a recreated topic.
@@ -86,7 +87,7 @@ pub(super) fn reader(input: &KafkaInput, group: &str, readers: usize) -> ClientC
     config
 }
 
-pub(super) fn member(input: &KafkaInput, group: &str) -> ClientConfig {
+pub(super) fn member(input: &Cluster, group: &str) -> ClientConfig {
     // The group shares out added partitions once its leader has seen them.
     let defaults = [
         ("session.timeout.ms", "10000"),
@@ -99,7 +100,7 @@ pub(super) fn member(input: &KafkaInput, group: &str) -> ClientConfig {
     config
 }
 
-pub(super) fn producer(input: &KafkaInput) -> ClientConfig {
+pub(super) fn producer(input: &Cluster) -> ClientConfig {
     let defaults = [
         ("enable.idempotence", "true"),
         // Java's clients put a key in the same partition.
@@ -107,7 +108,10 @@ pub(super) fn producer(input: &KafkaInput) -> ClientConfig {
         // The topic's own limit decides.
         ("message.max.bytes", "67108864"),
         ("batch.size", "500000"),
-        ("queue.buffering.max.kbytes", "70000"),
+        ("queue.buffering.max.kbytes", "66000"),
+        ("queue.buffering.max.messages", "30000"),
+        ("transaction.timeout.ms", "300000"),
+        ("topic.metadata.propagation.max.ms", "3000"),
         ("message.timeout.ms", "30000"),
     ];
     with_defaults(input, &defaults)

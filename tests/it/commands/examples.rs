@@ -36,6 +36,13 @@ fn the_customer_example_loads_its_message() {
     assert_eq!(job.db.rows("TABLE customer"), ["1|Ada|7 Harbour Road|2|11-555-0001|613.37|BUILDING|regular"]);
 }
 
+#[test]
+fn the_csv_example_loads_its_message() {
+    let job = Job::new();
+    run_example(&job, "configs/csv.toml", r#"7|"Smith | Sons"|2025-03-01|internal"#);
+    assert_eq!(job.db.rows("TABLE suppliers"), ["7|Smith | Sons|2025-03-01"]);
+}
+
 fn sources_under(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| sources_under(&entry.unwrap().path())).collect(),

@@ -10,12 +10,13 @@ use crate::harness::{Database, Job, Message, Running, Summary, Topic, ids, uniqu
 fn held_in_its_first_batch(job: &Job, arguments: &[&str]) -> (Running, postgres::Client) {
     job.db.execute(
         "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
-        CREATE TRIGGER hold BEFORE INSERT ON events EXECUTE FUNCTION hold()",
+        CREATE TRIGGER hold BEFORE INSERT ON events EXECUTE PROCEDURE hold()",
     );
     let mut holder = job.db.connect();
     holder.batch_execute("SELECT pg_advisory_lock(1)").unwrap();
     let mut load = job.start(arguments);
-    let waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+    let waiting =
+        "pg_locks l JOIN pg_database d ON d.oid = l.database WHERE datname = current_database() AND NOT granted";
     load.wait_until("a batch waits", || job.db.count(waiting) > 0);
     (load, holder)
 }

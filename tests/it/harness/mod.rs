@@ -23,6 +23,6 @@ pub(crate) fn unique_name() -> String {
     format!("test_{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
 }
 
-fn service_variable(name: &str) -> String {
+pub(crate) fn service_variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run the tests with scripts/test"))
 }

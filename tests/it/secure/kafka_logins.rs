@@ -1,9 +1,9 @@
 //! TLS, client certificates and passwords, on a real broker.
 
 use super::servers::{
-    KAFKA_PASSWORD, KEY_PASSWORD, assert_kafka_refuses, assert_round_trip, kafka_file, kafka_job, set_options, variable,
+    KAFKA_PASSWORD, KEY_PASSWORD, assert_kafka_refuses, assert_round_trip, kafka_file, kafka_job, set_options,
 };
-use crate::harness::{Database, Job};
+use crate::harness::{Database, Job, service_variable};
 
 const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 
@@ -31,7 +31,7 @@ fn a_broker_of_another_authority_is_refused() {
 #[test]
 fn a_broker_with_another_name_is_refused() {
     let mut job = kafka_job(Database::new(), "TLS", &[("broker.address.family", "v4")]);
-    job.set("kafka.input.brokers", variable("KAFKA_TLS_BROKERS").replace("127.0.0.1", "localhost"));
+    job.set("kafka.input.brokers", service_variable("KAFKA_TLS_BROKERS").replace("127.0.0.1", "localhost"));
     assert_kafka_refuses(&job, "certificate verify failed");
 }
 

@@ -2,11 +2,11 @@
 
 use postgres::SimpleQueryMessage;
 
-use super::servers::{assert_refused, variable};
-use crate::harness::{Database, Job, Server, Topic, ids};
+use super::servers::assert_refused;
+use crate::harness::{Database, Job, Server, Topic, ids, service_variable};
 
 fn pooler() -> Server {
-    Server { port: variable("PGBOUNCER_PORT").parse().unwrap(), ..Server::shared() }
+    Server { port: service_variable("PGBOUNCER_PORT").parse().unwrap(), ..Server::shared() }
 }
 
 fn pooled_job() -> Job {

@@ -2,9 +2,9 @@
 
 use super::servers::{
     PASSWORD, PASSWORD_IN_URL, assert_refused, load_one, postgres_file, postgres_job, role_in, run, silent_server,
-    variable, write_with_mode,
+    write_with_mode,
 };
-use crate::harness::{Job, Server};
+use crate::harness::{Job, Server, service_variable};
 
 /// With a role that needs TLS and `PASSWORD`, which the config lacks.
 fn password_job() -> (Job, String) {
@@ -86,7 +86,7 @@ fn a_password_file_that_others_can_read_is_ignored() {
 #[test]
 fn a_socket_needs_no_tls_and_has_two_names_in_the_password_file() {
     let (mut job, role) = password_job();
-    let (folder, port, database) = (variable("PG_SECURE_SOCKET"), job.db.server.port, job.db.name.clone());
+    let (folder, port, database) = (service_variable("PG_SECURE_SOCKET"), job.db.server.port, job.db.name.clone());
     let urls = [
         (format!("postgres:///{database}?host={folder}&port={port}&user={role}"), "localhost"),
         (format!("postgres://{role}@{}:{port}/{database}", folder.replace('/', "%2F")), &folder),

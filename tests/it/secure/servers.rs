@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::harness::{Brokers, Database, Finished, Job, Server, Topic, ids, unique_name};
+use crate::harness::{Brokers, Database, Finished, Job, Server, Topic, ids, service_variable, unique_name};
 
 pub(super) const KAFKA_PASSWORD: &str = "kafka-secret";
 pub(super) const KEY_PASSWORD: &str = "key-secret";
@@ -15,16 +15,12 @@ pub(super) const PASSWORD_IN_URL: &str = "pg-secret%3A%40%2F%3F%25%5C%20%C3%A9";
 
 pub(super) type Pairs<'a> = &'a [(&'a str, &'a str)];
 
-pub(super) fn variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run the tests with scripts/test"))
-}
-
 pub(super) fn kafka_file(name: &str) -> String {
-    format!("{}/{name}", variable("KAFKA_CERTIFICATES"))
+    format!("{}/{name}", service_variable("KAFKA_CERTIFICATES"))
 }
 
 pub(super) fn postgres_file(name: &str) -> String {
-    format!("{}/{name}", variable("PG_CERTIFICATES"))
+    format!("{}/{name}", service_variable("PG_CERTIFICATES"))
 }
 
 /// Takes connections, and never answers.
@@ -35,15 +31,15 @@ pub(super) fn silent_server() -> (TcpListener, u16) {
 }
 
 pub(super) fn secured_database() -> Database {
-    Database::create(&Server { port: variable("PG_SECURE_PORT").parse().unwrap(), ..Server::shared() }, "")
+    Database::create(&Server { port: service_variable("PG_SECURE_PORT").parse().unwrap(), ..Server::shared() }, "")
 }
 
 /// A job whose table is set up, and whose config points at a TLS listener and trusts its authority.
 pub(super) fn kafka_job(db: Database, listener: &str, options: Pairs) -> Job {
-    let open = Brokers { address: variable("KAFKA_OPEN_BROKERS"), ..Brokers::shared() };
+    let open = Brokers { address: service_variable("KAFKA_OPEN_BROKERS"), ..Brokers::shared() };
     let mut job = Job::of(db, Topic::create(&open, &unique_name(), 2, &[]));
     job.create_table("id int");
-    job.set("kafka.input.brokers", variable(&format!("KAFKA_{listener}_BROKERS")));
+    job.set("kafka.input.brokers", service_variable(&format!("KAFKA_{listener}_BROKERS")));
     let protocol = if listener == "SASL" { "SASL_SSL" } else { "SSL" };
     set_options(&mut job, &[("security.protocol", protocol), ("ssl.ca.location", &kafka_file("authority.crt"))]);
     set_options(&mut job, options);

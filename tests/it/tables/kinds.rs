@@ -81,7 +81,7 @@ fn a_trigger_can_change_drop_or_refuse_a_row_and_its_effects_happen_once() {
                 IF NEW.id = 3 THEN RAISE 'three is refused'; END IF;
                 NEW.id = NEW.id * 10; RETURN NEW;
             END$$;
-            CREATE TRIGGER judge BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION judge()",
+            CREATE TRIGGER judge BEFORE INSERT ON events FOR EACH ROW EXECUTE PROCEDURE judge()",
         );
         job.topic.send(ids(0..6));
         assert_eq!(job.load(), Summary { read: 6, loaded: 4, rejected: 1, tombstones: 0, dropped: 1 });
@@ -96,7 +96,7 @@ fn a_broken_trigger_stops_the_load_and_rejects_nothing() {
     let job = job_on(
         "CREATE TABLE events (id int);
         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (1); RETURN NEW; END';
-        CREATE TRIGGER note BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION note()",
+        CREATE TRIGGER note BEFORE INSERT ON events FOR EACH ROW EXECUTE PROCEDURE note()",
     );
     job.try_load().exits(4).logs("audit");
     job.db.execute("CREATE TABLE audit (n int)");
@@ -131,7 +131,7 @@ fn a_view_with_a_trigger_takes_rows() {
     let job = job_on(
         "CREATE TABLE base (n int); CREATE VIEW events AS SELECT DISTINCT n - 100 AS id FROM base;
         CREATE FUNCTION put() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO base VALUES (NEW.id + 100); RETURN NEW; END';
-        CREATE TRIGGER put INSTEAD OF INSERT ON events FOR EACH ROW EXECUTE FUNCTION put()",
+        CREATE TRIGGER put INSTEAD OF INSERT ON events FOR EACH ROW EXECUTE PROCEDURE put()",
     );
     assert_eq!(job.load().loaded, 6);
     assert_eq!(job.db.row("SELECT min(n), max(n), count(*) FROM base"), "100|105|6");

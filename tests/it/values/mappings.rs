@@ -37,10 +37,20 @@ fn a_branch_that_is_not_taken_rejects_nothing() {
 }
 
 #[test]
-fn a_mapping_that_would_give_several_rows_is_refused() {
+fn a_mapping_that_returns_a_set_gives_its_rows_and_counts_messages() {
     let mut job = Job::new();
     job.map("n", "json_array_elements_text(jdata->'parts')");
-    job.run(&["setup"]).exits(2).logs("mapping n");
+    job.run(&["setup"]).succeeds();
+    job.topic.send([
+        r#"{"parts":["a"]}"#,
+        r#"{"parts":[]}"#,
+        r#"{"parts":[]}"#,
+        r#"{"parts":["b"]}"#,
+        r#"{"parts":1}"#,
+    ]);
+    let summary = job.load();
+    assert_eq!((summary.loaded, summary.rejected), (4, 1));
+    assert_eq!(job.events("n"), ["a", "b"]);
 }
 
 #[test]

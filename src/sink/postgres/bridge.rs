@@ -1,0 +1,165 @@
+//! Creates the bridge's relations, replacing only what an earlier `setup` made.
+
+use std::net::IpAddr;
+
+use md5::{Digest, Md5};
+use tokio_postgres::types::Type as Pg;
+
+use super::Postgres;
+use super::bridge_sql::{Definitions, Object};
+use super::catalog::resolve;
+use super::connection::Connection;
+use crate::config::{Bridge, MessageFormat};
+use crate::model::{Error, ErrorKind, Result, TableName, quote_identifier, quote_literal};
+use crate::sink::BridgeAccess;
+
+/// Starts the comment on each of our objects. A digest of the definitions follows.
+const MARK: &str = "dgkafka bridge";
+
+fn digest(text: &str) -> String {
+    hex::encode(&Md5::digest(text)[..8])
+}
+
+pub(super) fn identity(postgres: &Postgres) -> Result<[String; 3]> {
+    let sql =
+        "SELECT concat(oid, ' ', datname), current_user::text FROM pg_database WHERE datname = current_database()";
+    let row = postgres.connection.query_one(sql, &[])?;
+    let database = digest(row.get(0));
+    let login = digest(&format!("{database} {}", row.get::<_, &str>(1)));
+    let job = digest(&format!("{:?}", (&postgres.names.group, &postgres.names.output_table)));
+    Ok([database, format!("sql_{login}"), format!("sql_{login}_{job}")])
+}
+
+/// Gives the name of each relation that users see, and whether it is new.
+pub(super) fn create(
+    postgres: &Postgres,
+    bridge: &Bridge,
+    format: &MessageFormat,
+    access: &BridgeAccess,
+) -> Result<Vec<(String, bool)>> {
+    let connection = &postgres.connection;
+    require_wrapper(connection)?;
+    let server = format!("xdrive_{}", digest(&format!("{} {} {}", bridge.host, bridge.port, access.login)));
+    let definitions = Definitions { server: &server, job: &access.job, format, version: postgres.version };
+    let resolved = |name: &Option<TableName>| name.as_ref().map(|name| Ok(resolve(connection, name)?.name)).transpose();
+    let groups = [
+        resolved(&bridge.read_table)?.map(|name| (definitions.read_tables(&name), false)),
+        resolved(&bridge.write_table)?.map(|name| (definitions.write_table(&name), false)),
+        resolved(&bridge.offset_table)?.map(|name| (definitions.offset_tables(&name, &postgres.books.offsets), true)),
+    ];
+    connection.execute("BEGIN")?;
+    create_server(connection, &server, bridge, access)?;
+    let (mut relations, mut probe) = (Vec::new(), None);
+    for (objects, is_shared) in groups.iter().flatten() {
+        let is_new = replace(connection, objects, *is_shared)?;
+        for object in objects {
+            if !object.name.table.name.starts_with("_xdrive_") {
+                relations.push((resolve(connection, &object.name)?.sql, is_new));
+            }
+            probe = probe.or((object.kind == "FOREIGN TABLE" && !is_shared).then_some(&object.name));
+        }
+    }
+    connection.execute("COMMIT")?;
+    // Starting a scan is enough to make the database log in.
+    if let Some(table) = probe {
+        let unreachable = |error: Error| {
+            Error::new(
+                ErrorKind::Target,
+                format!(
+                    "the database cannot reach xdrive at {}:{}; set dgkafka.xdrive_host to an address that it can: {error}",
+                    bridge.host, bridge.port
+                ),
+            )
+        };
+        connection.execute(&format!("SELECT 1 FROM {table} LIMIT (SELECT 0)")).map_err(unreachable)?;
+    }
+    Ok(relations)
+}
+
+fn require_wrapper(connection: &Connection) -> Result<()> {
+    let sql = "SELECT (SELECT has_foreign_data_wrapper_privilege(oid, 'USAGE') FROM pg_foreign_data_wrapper WHERE fdwname = 'postgres_fdw'),
+        current_user::text, current_database()::text";
+    let row = connection.query_one(sql, &[])?;
+    let grant = format!("GRANT USAGE ON FOREIGN DATA WRAPPER postgres_fdw TO {};", quote_identifier(row.get(1)));
+    let install = "CREATE EXTENSION IF NOT EXISTS postgres_fdw;";
+    let (why, statements) = match row.get(0) {
+        Some(true) => return Ok(()),
+        Some(false) => ("this user may not use it".to_owned(), grant),
+        None => match connection.execute(install) {
+            Ok(()) => return Ok(()),
+            Err(error) => (error.message, format!("{install}\n  {grant}")),
+        },
+    };
+    let database: &str = row.get(2);
+    Err(Error::new(
+        ErrorKind::Target,
+        format!(
+            "the ext_* tables need postgres_fdw, but {why}. Have an administrator run this in database {database}:\n  {statements}"
+        ),
+    ))
+}
+
+/// The start-up cost keeps the planner from reading a topic once for each row of a join.
+///
+/// The mapping is for PUBLIC, so that a right to a table is all that another role needs.
+fn create_server(connection: &Connection, server: &str, bridge: &Bridge, access: &BridgeAccess) -> Result<()> {
+    if connection.query("SELECT 1 FROM pg_foreign_server WHERE srvname = $1::name", &[(&server, Pg::TEXT)])?.is_empty()
+    {
+        let is_local =
+            bridge.host == "localhost" || bridge.host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let (host, port, ssl_mode) =
+            (quote_literal(&bridge.host), bridge.port, if is_local { "disable" } else { "require" });
+        connection.execute(&format!(
+            "CREATE SERVER {server} FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host {host}, port '{port}', dbname 'xdrive', sslmode '{ssl_mode}', connect_timeout '10', fdw_startup_cost '5000')"
+        ))?;
+    }
+    let (login, password) = (quote_literal(&access.login), quote_literal(&access.password));
+    connection.execute(&format!(
+        "DROP USER MAPPING IF EXISTS FOR PUBLIC SERVER {server}; CREATE USER MAPPING FOR PUBLIC SERVER {server} OPTIONS (user {login}, password {password})"
+    ))
+}
+
+/// Leaves objects that are up to date, with what users have granted and built on them.
+fn replace(connection: &Connection, objects: &[Object], is_shared: bool) -> Result<bool> {
+    let titled = |Object { kind, name, .. }: &Object| {
+        format!("{kind} {name}{}", if *kind == "FUNCTION" { "(text[])" } else { "" })
+    };
+    let creates: String =
+        objects.iter().map(|object| format!("CREATE {} {};\n", titled(object), object.definition)).collect();
+    // Any user's offset view serves every job of the database.
+    let mark = if is_shared { format!("{MARK} offsets") } else { format!("{MARK} {}", digest(&creates)) };
+    let mut is_current = true;
+    for object in objects.iter().filter(|object| object.kind != "FUNCTION") {
+        let resolved = resolve(connection, &object.name)?;
+        let comment = resolved.exists.then(|| {
+            connection.query_one(
+                "SELECT coalesce(obj_description($1::regclass, 'pg_class'), '')",
+                &[(&resolved.sql, Pg::TEXT)],
+            )
+        });
+        let comment: Option<String> = comment.transpose()?.map(|row| row.get(0));
+        if comment.as_ref().is_some_and(|comment| !comment.starts_with(MARK)) {
+            return Err(Error::config(format!(
+                "{} exists and was not made by `dgkafka setup`; drop it, or choose another name for the ext_* table",
+                resolved.sql
+            )));
+        }
+        is_current &= comment.as_ref() == Some(&mark);
+    }
+    if is_current {
+        return Ok(false);
+    }
+    let drops: String = objects
+        .iter()
+        .rev()
+        .map(|object| {
+            format!("DROP {};\n", titled(object).replacen(object.kind, &format!("{} IF EXISTS", object.kind), 1))
+        })
+        .collect();
+    let comments: String =
+        objects.iter().map(|object| format!("COMMENT ON {} IS '{mark}';\n", titled(object))).collect();
+    connection
+        .execute(&(drops + &creates + &comments))
+        .map(|()| true)
+        .map_err(|error| error.context("cannot create the ext_* tables"))
+}
