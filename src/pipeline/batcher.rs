@@ -16,6 +16,7 @@ pub(super) struct Batcher<'a> {
     prepared: &'a Prepared,
     limit: Size,
     interval: Duration,
+    keeps_messages: bool,
     chunks: Receiver<Chunk>,
     /// Connected when it is first needed, which for most jobs is never.
     oracle: Option<Box<dyn Oracle>>,
@@ -27,11 +28,18 @@ pub(super) struct Batcher<'a> {
 }
 
 impl<'a> Batcher<'a> {
-    pub(super) fn new(prepared: &'a Prepared, limit: Size, interval: Duration, chunks: Receiver<Chunk>) -> Self {
+    pub(super) fn new(
+        prepared: &'a Prepared,
+        limit: Size,
+        interval: Duration,
+        keeps_messages: bool,
+        chunks: Receiver<Chunk>,
+    ) -> Self {
         Self {
             prepared,
             limit,
             interval,
+            keeps_messages,
             chunks,
             oracle: None,
             waiting: Vec::new(),
@@ -58,7 +66,7 @@ impl<'a> Batcher<'a> {
         let mut next = Some(first);
         while let Some(chunk) = next.take() {
             self.take(chunk);
-            while !self.is_full() {
+            while !self.is_full() && self.waiting.len() < rayon::current_num_threads() {
                 match self.chunks.try_recv() {
                     Ok(chunk) => self.take(chunk),
                     Err(TryRecvError::Empty | TryRecvError::Disconnected) => break,
@@ -92,7 +100,15 @@ impl<'a> Batcher<'a> {
 
     fn decode_waiting(&mut self, batch: &mut Batch) -> Result<()> {
         let (prepared, now) = (self.prepared, batch.started.timestamp_micros());
-        let mut parts: Vec<Decoded> = self.waiting.par_drain(..).map(|chunk| decode(prepared, chunk, now)).collect();
+        let keeps_messages = self.keeps_messages;
+        let decode = |chunk| {
+            let mut part = decode(prepared, chunk, now);
+            if !keeps_messages {
+                part.release_messages();
+            }
+            part
+        };
+        let mut parts: Vec<Decoded> = self.waiting.par_drain(..).map(decode).collect();
         if parts.iter().any(|part| !part.rows.questions.is_empty()) {
             let mut answers = self.ask(&parts)?;
             parts.iter_mut().for_each(|part| part.fill_in(&prepared.plan, |question| answers[question.field].next()));

@@ -1,6 +1,7 @@
 //! Stores batches. A batch is one transaction, unless it holds rows that the database refuses.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crossbeam_channel::Receiver;
@@ -18,6 +19,8 @@ pub(super) struct Committer<'a> {
     pub guard: &'a Mutex<Guard>,
     pub status: &'a Status,
     pub max_rows: usize,
+    /// Set if batches do not keep their messages; to be raised when one is needed.
+    pub needs_messages: Option<&'a AtomicBool>,
 }
 
 impl Committer<'_> {
@@ -46,6 +49,13 @@ impl Committer<'_> {
                 Written::Accepted(accepted) => accepted,
                 Written::Refused { reason, .. } if count == 0 => return Err(Error::new(ErrorKind::Target, reason)),
                 Written::Refused { reason, row } => {
+                    if let Some(needs_messages) = self.needs_messages {
+                        needs_messages.store(true, Ordering::Relaxed);
+                        return Err(Error::new(
+                            ErrorKind::Stale,
+                            "the database refused a row, whose message must be read again",
+                        ));
+                    }
                     if let Some(bad) = search.refused(&batch.records, offered, row) {
                         batch.records[bad].outcome = Outcome::Rejected(reason.into());
                     }

@@ -17,8 +17,10 @@ use crate::observe::Status;
 use crate::source::{Assignment, Reader, Source};
 
 /// Small enough to stay in a core's cache from reading to encoding.
-const CHUNK: Size = Size { messages: 2000, bytes: 512 << 10 };
+const CHUNK: Size = Size { messages: 1000, bytes: 256 << 10 };
 const QUEUED_CHUNKS: usize = 2;
+/// How many times the memory a batch takes if it keeps its messages.
+const KEPT_MESSAGE_COST: usize = 4;
 const MAX_READERS: usize = 16;
 
 /// Ends a session's threads, whether the user or the session asks for it.
@@ -39,6 +41,8 @@ pub(super) struct Lanes<'a> {
     pub source: &'a dyn Source,
     pub status: &'a Status,
     pub stop: &'a AtomicBool,
+    /// The database has refused a row in this run, so batches keep their messages from now on.
+    pub needs_messages: &'a AtomicBool,
     /// Where to stop reading.
     pub ends: Option<&'a HashMap<Partition, i64>>,
 }
@@ -50,9 +54,12 @@ impl Lanes<'_> {
     pub(super) fn run<T>(&self, claims: Vec<Claim>, watch: impl FnOnce(&Receiver<Error>) -> Result<T>) -> Result<T> {
         let (prepared, status, commit, defaults) =
             (self.prepared, self.status, self.job.commit, self.prepared.loader.defaults());
+        let keeps_messages = self.needs_messages.load(Ordering::Relaxed);
+        let needs_messages = (!keeps_messages).then_some(self.needs_messages);
+        let share = if keeps_messages { KEPT_MESSAGE_COST } else { 1 };
         let limit = Size {
-            messages: commit.max_rows.unwrap_or(defaults.batch.messages),
-            bytes: commit.max_bytes.unwrap_or(defaults.batch.bytes),
+            messages: commit.max_rows.unwrap_or(defaults.batch.messages / share),
+            bytes: commit.max_bytes.unwrap_or(defaults.batch.bytes / share),
         };
         let interval = commit.interval.unwrap_or(defaults.interval);
         let lane_count = commit.writers.unwrap_or(defaults.writers).min(claims.len());
@@ -64,8 +71,12 @@ impl Lanes<'_> {
         for writer in writers {
             let ((lane, chunks), (hand_over, batches)) = (bounded(QUEUED_CHUNKS), bounded(0));
             lanes.push(lane);
-            tasks.push(Box::new(move || Batcher::new(prepared, limit, interval, chunks).run(&hand_over, halt)));
-            tasks.push(Box::new(move || Committer { writer, guard, status, max_rows: limit.messages }.run(&batches)));
+            tasks.push(Box::new(move || {
+                Batcher::new(prepared, limit, interval, keeps_messages, chunks).run(&hand_over, halt)
+            }));
+            tasks.push(Box::new(move || {
+                Committer { writer, guard, status, max_rows: limit.messages, needs_messages }.run(&batches)
+            }));
         }
         for (reader, lane) in readers.into_iter().zip(lanes.into_iter().cycle()) {
             tasks.push(Box::new(move || read(reader, &lane, halt)));

@@ -16,6 +16,7 @@ mod ownership;
 mod prepare;
 mod reconcile;
 mod recovery;
+mod remains;
 mod session;
 mod watch;
 

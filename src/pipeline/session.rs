@@ -29,6 +29,7 @@ pub(super) struct Run<'a> {
     ends: Option<HashMap<Partition, i64>>,
     /// Logs that readers found cut back and grown again, and the offset from which they differ.
     diverged: HashMap<Partition, i64>,
+    needs_messages: AtomicBool,
 }
 
 impl<'a> Run<'a> {
@@ -42,6 +43,7 @@ impl<'a> Run<'a> {
             first_claim: None,
             ends: None,
             diverged: HashMap::new(),
+            needs_messages: AtomicBool::new(false),
         }
     }
 
@@ -78,7 +80,8 @@ impl<'a> Run<'a> {
         status.note_ends(&extents);
         let (ends, ownership) = (self.ends.as_ref(), &self.ownership);
         let watch = Watch { sink, source, ownership, status, stop, extents: &extents, ends };
-        let ending = Lanes { job, prepared, source, status, stop, ends }.run(claims, |faults| watch.run(faults));
+        let ending = Lanes { needs_messages: &self.needs_messages, job, prepared, source, status, stop, ends }
+            .run(claims, |faults| watch.run(faults));
         match &ending {
             Ok(_) => ownership.publish(source, &status.committed()),
             Err(error) => self.diverged.extend(error.divergence.as_deref().cloned()),

@@ -56,16 +56,11 @@ impl Shape {
     pub(super) fn scan(&mut self, document: &[u8], spans: &mut [Span]) -> Option<()> {
         let mut rest = document;
         for ((lead, must_not_be_object), next_start) in self.leads.iter().zip(self.starts.iter_mut().skip(1)) {
-            rest = rest.strip_prefix(&**lead)?;
-            let peek = Peek::new(*rest.first()?);
-            let mut parser = Jiter::new(rest);
-            if *must_not_be_object && peek == Peek::Object || parser.known_skip(peek).is_err() {
-                return None;
-            }
-            rest = &rest[parser.current_index()..];
+            rest = after(lead, rest)?;
+            rest = &rest[value_length(rest, *must_not_be_object)?..];
             *next_start = (document.len() - rest.len()) as u32;
         }
-        if self.leads.is_empty() || *rest != *self.tail {
+        if self.leads.is_empty() || !after(&self.tail, rest)?.is_empty() {
             return None;
         }
         let place = |anchor: &Anchor| self.starts[anchor.leaf] + anchor.offset;
@@ -74,4 +69,31 @@ impl Shape {
         }
         Some(())
     }
+}
+
+/// `strip_prefix`, without a call for the lengths that keys mostly have.
+#[inline]
+fn after<'a>(lead: &[u8], text: &'a [u8]) -> Option<&'a [u8]> {
+    let (start, rest) = text.split_at_checked(lead.len())?;
+    let is_equal = match lead.len() {
+        1 => start[0] == lead[0],
+        4..8 => start.first_chunk::<4>() == lead.first_chunk() && start.last_chunk::<4>() == lead.last_chunk(),
+        8..=16 => start.first_chunk::<8>() == lead.first_chunk() && start.last_chunk::<8>() == lead.last_chunk(),
+        _ => start == lead,
+    };
+    is_equal.then_some(rest)
+}
+
+/// Of the valid value that `text` starts with.
+#[inline]
+fn value_length(text: &[u8], must_not_be_object: bool) -> Option<usize> {
+    let peek = Peek::new(*text.first()?);
+    let mut parser = Jiter::new(text);
+    match peek {
+        Peek::String => parser.known_bytes().map(drop).ok()?,
+        Peek::Object if must_not_be_object => return None,
+        _ if peek.is_num() => parser.known_number_bytes(peek).map(drop).ok()?,
+        _ => parser.known_skip(peek).ok()?,
+    }
+    Some(parser.current_index())
 }

@@ -12,7 +12,7 @@ const NULL: i32 = -1;
 /// Our own mark for a cell that is left to its default. It is taken out before rows are sent.
 pub(super) const ABSENT: [u8; 4] = (-2i32).to_be_bytes();
 
-#[inline]
+#[inline(always)]
 pub(super) fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.reserve(4 + bytes.len());
     out.extend_from_slice(&(bytes.len() as i32).to_be_bytes());
@@ -29,7 +29,7 @@ fn put_framed(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
 }
 
 /// `element_id` is the type id of an array's elements.
-#[inline]
+#[inline(always)]
 pub(super) fn put_value(value: &Value<'_>, ty: &Type, element_id: u32, out: &mut Vec<u8>) {
     match (value, ty) {
         (Value::Null, _) => out.put_i32(NULL),
@@ -55,7 +55,7 @@ pub(super) fn put_value(value: &Value<'_>, ty: &Type, element_id: u32, out: &mut
     }
 }
 
-fn put_array(elements: &[Value<'_>], element: &Type, element_id: u32, out: &mut Vec<u8>) {
+pub(super) fn put_array(elements: &[Value<'_>], element: &Type, element_id: u32, out: &mut Vec<u8>) {
     put_framed(out, |out| {
         put_array_header(elements.len(), element_id, out);
         elements.iter().for_each(|value| put_value(value, element, 0, out));

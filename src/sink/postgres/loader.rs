@@ -169,7 +169,7 @@ impl Encoder for TableLoader {
         let ty = &self.layout.fields[field].ty;
         match value {
             Value::Array(_) if self.sends_as_text(field) => encode::put_bytes(value.to_string().as_bytes(), out),
-            Value::Array(_) => encode::put_value(value, ty, self.element_id(field), out),
+            Value::Array(elements) => encode::put_array(elements, ty.element(), self.element_id(field), out),
             _ => encode::put_value(value, ty, 0, out),
         }
     }
@@ -181,7 +181,8 @@ impl Encoder for TableLoader {
 
 impl Loader for TableLoader {
     fn defaults(&self) -> Defaults {
-        Defaults { batch: Size { messages: 10_000, bytes: 8 << 20 }, interval: Duration::ZERO, writers: 2 }
+        // Each COPY costs the server over a millisecond before its first row.
+        Defaults { batch: Size { messages: 50_000, bytes: 12 << 20 }, interval: Duration::ZERO, writers: 2 }
     }
 
     fn method(&self) -> String {

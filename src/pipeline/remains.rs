@@ -1,0 +1,73 @@
+//! What is kept of messages once their rows are made.
+//!
+//! A message and the client's record of it take several times the memory of its row. Letting them
+//! go early allows large batches, which the database takes faster, and frees memory that is still
+//! in the cache. If the database then refuses a row, its message has to be read again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::decode::{Decoded, Outcome};
+use crate::model::{Header, Messages, Position};
+
+struct Remains {
+    /// The index of the first of `positions`.
+    first: usize,
+    positions: Vec<Position>,
+    whole: HashMap<usize, Whole>,
+}
+
+struct Whole {
+    value: Option<Vec<u8>>,
+    key: Option<Vec<u8>>,
+    headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+    timestamp: Option<i64>,
+}
+
+impl Decoded {
+    /// Keeps every position, and the messages that are rejected or may yet be.
+    pub(super) fn release_messages(&mut self) {
+        let (messages, runs) = (&*self.chunk.messages, &self.chunk.runs);
+        let indexes = runs.first().map_or(0, |run| run.messages.start)..runs.last().map_or(0, |run| run.messages.end);
+        let mut whole = HashMap::new();
+        for record in self.records.iter().filter(|it| it.asked_values > 0 || matches!(it.outcome, Outcome::Rejected(_)))
+        {
+            let (index, owned) = (record.message as usize, <[u8]>::to_vec);
+            whole.entry(index).or_insert_with(|| Whole {
+                value: messages.value(index).map(owned),
+                key: messages.key(index).map(owned),
+                headers: messages.headers(index).iter().map(|it| (owned(it.name), it.value.map(owned))).collect(),
+                timestamp: messages.timestamp(index),
+            });
+        }
+        let (first, positions) = (indexes.start, indexes.map(|index| messages.position_after(index)).collect());
+        self.chunk.messages = Arc::new(Remains { first, positions, whole });
+    }
+}
+
+impl Messages for Remains {
+    fn value(&self, index: usize) -> Option<&[u8]> {
+        self.whole.get(&index)?.value.as_deref()
+    }
+
+    fn key(&self, index: usize) -> Option<&[u8]> {
+        self.whole.get(&index)?.key.as_deref()
+    }
+
+    fn headers(&self, index: usize) -> Vec<Header<'_>> {
+        let headers = self.whole.get(&index).into_iter().flat_map(|whole| &whole.headers);
+        headers.map(|(name, value)| Header { name, value: value.as_deref() }).collect()
+    }
+
+    fn timestamp(&self, index: usize) -> Option<i64> {
+        self.whole.get(&index)?.timestamp
+    }
+
+    fn offset(&self, index: usize) -> i64 {
+        self.position_after(index).offset - 1
+    }
+
+    fn position_after(&self, index: usize) -> Position {
+        self.positions[index - self.first]
+    }
+}
