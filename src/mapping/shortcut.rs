@@ -3,6 +3,9 @@
 //! It only ever takes a value that needs no unescaping, trimming or cutting, and leaves all others,
 //! errors included, to the evaluator.
 
+use std::borrow::Cow;
+use std::mem::ManuallyDrop;
+
 use super::expr::Expr;
 use crate::format::Content;
 use crate::format::json::Slot;
@@ -70,13 +73,19 @@ impl Shortcut {
             }
             (Origin::Json(slots), _) => content.json.get(slots)?,
         };
-        let value = match &self.kind {
-            Kind::Text(most) => (text.len() <= *most).then_some(Value::text(text))?,
-            Kind::Integer(range) => Value::Int(text.parse().ok().filter(|number| range.contains(number))?),
-            Kind::Float8 => Value::Float8(text.parse().ok().filter(|number: &f64| number.is_normal())?),
-        };
-        // Nothing here owns memory, and this spares the call that would find that out.
-        encoder.write_value(field, &std::mem::ManuallyDrop::new(value), out);
+        // Each arm makes its value in place: moving or dropping one costs more than all the rest.
+        match &self.kind {
+            Kind::Text(most) if text.len() > *most => return None,
+            Kind::Text(_) => encoder.write_value(field, &ManuallyDrop::new(Value::Text(Cow::Borrowed(text))), out),
+            Kind::Integer(range) => {
+                let number = text.parse().ok().filter(|number| range.contains(number))?;
+                encoder.write_value(field, &ManuallyDrop::new(Value::Int(number)), out);
+            }
+            Kind::Float8 => {
+                let number = text.parse().ok().filter(|number: &f64| number.is_normal())?;
+                encoder.write_value(field, &ManuallyDrop::new(Value::Float8(number)), out);
+            }
+        }
         Some(())
     }
 }

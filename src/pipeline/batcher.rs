@@ -12,11 +12,18 @@ use super::lanes::Halt;
 use crate::model::{Chunk, Question, Result, Size};
 use crate::sink::{Answer, Oracle};
 
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub limit: Size,
+    pub interval: Duration,
+    pub keeps_messages: bool,
+    /// How many chunks to decode side by side.
+    pub width: usize,
+}
+
 pub(super) struct Batcher<'a> {
     prepared: &'a Prepared,
-    limit: Size,
-    interval: Duration,
-    keeps_messages: bool,
+    settings: Settings,
     chunks: Receiver<Chunk>,
     /// Connected when it is first needed, which for most jobs is never.
     oracle: Option<Box<dyn Oracle>>,
@@ -28,24 +35,8 @@ pub(super) struct Batcher<'a> {
 }
 
 impl<'a> Batcher<'a> {
-    pub(super) fn new(
-        prepared: &'a Prepared,
-        limit: Size,
-        interval: Duration,
-        keeps_messages: bool,
-        chunks: Receiver<Chunk>,
-    ) -> Self {
-        Self {
-            prepared,
-            limit,
-            interval,
-            keeps_messages,
-            chunks,
-            oracle: None,
-            waiting: Vec::new(),
-            size: Size::default(),
-            left_over: None,
-        }
+    pub(super) fn new(prepared: &'a Prepared, settings: Settings, chunks: Receiver<Chunk>) -> Self {
+        Self { prepared, settings, chunks, oracle: None, waiting: Vec::new(), size: Size::default(), left_over: None }
     }
 
     pub(super) fn run(mut self, committer: &Sender<Batch>, halt: &Halt<'_>) -> Result<()> {
@@ -61,12 +52,12 @@ impl<'a> Batcher<'a> {
     /// A batch grows until it is full, or its time is up and the committer is free. So it is as
     /// small as can be when little arrives, and as large as allowed under a backlog.
     fn deliver_batch(&mut self, first: Chunk, committer: &Sender<Batch>) -> Result<bool> {
-        let (mut batch, deadline) = (Batch::new(), Instant::now() + self.interval);
+        let (mut batch, deadline) = (Batch::new(), Instant::now() + self.settings.interval);
         self.size = Size::default();
         let mut next = Some(first);
         while let Some(chunk) = next.take() {
             self.take(chunk);
-            while !self.is_full() && self.waiting.len() < rayon::current_num_threads() {
+            while !self.is_full() && self.waiting.len() < self.settings.width {
                 match self.chunks.try_recv() {
                     Ok(chunk) => self.take(chunk),
                     Err(TryRecvError::Empty | TryRecvError::Disconnected) => break,
@@ -89,18 +80,18 @@ impl<'a> Batcher<'a> {
     }
 
     fn is_full(&self) -> bool {
-        self.left_over.is_some() || self.size.reaches(self.limit)
+        self.left_over.is_some() || self.size.reaches(self.settings.limit)
     }
 
     fn take(&mut self, mut chunk: Chunk) {
-        self.left_over = chunk.split_off(self.limit.minus(self.size), usize::from(self.size.messages == 0));
+        self.left_over = chunk.split_off(self.settings.limit.minus(self.size), usize::from(self.size.messages == 0));
         self.size = self.size.plus(chunk.size);
         self.waiting.push(chunk);
     }
 
     fn decode_waiting(&mut self, batch: &mut Batch) -> Result<()> {
         let (prepared, now) = (self.prepared, batch.started.timestamp_micros());
-        let keeps_messages = self.keeps_messages;
+        let keeps_messages = self.settings.keeps_messages;
         let decode = |chunk| {
             let mut part = decode(prepared, chunk, now);
             if !keeps_messages {

@@ -86,7 +86,6 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
             }
         }
     }
-    rows.bytes.shrink_to_fit();
     Decoded { chunk, rows, records }
 }
 

@@ -8,7 +8,7 @@ use std::thread;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::Prepared;
-use super::batcher::Batcher;
+use super::batcher::{Batcher, Settings};
 use super::committer::Committer;
 use super::error_limit::Guard;
 use crate::config::Job;
@@ -18,9 +18,8 @@ use crate::source::{Assignment, Reader, Source};
 
 /// Small enough to stay in a core's cache from reading to encoding.
 const CHUNK: Size = Size { messages: 1000, bytes: 256 << 10 };
-const QUEUED_CHUNKS: usize = 2;
 /// How many times the memory a batch takes if it keeps its messages.
-const KEPT_MESSAGE_COST: usize = 4;
+const KEPT_MESSAGE_COST: usize = 3;
 const MAX_READERS: usize = 16;
 
 /// Ends a session's threads, whether the user or the session asks for it.
@@ -63,17 +62,17 @@ impl Lanes<'_> {
         };
         let interval = commit.interval.unwrap_or(defaults.interval);
         let lane_count = commit.writers.unwrap_or(defaults.writers).min(claims.len());
+        let width = rayon::current_num_threads().div_ceil(lane_count.max(1));
+        let settings = Settings { limit, interval, keeps_messages, width };
         let readers = self.readers(claims, lane_count)?;
         let writers = (0..lane_count).map(|_| prepared.loader.clone().writer()).collect::<Result<Vec<_>>>()?;
         let guard = &Mutex::new(Guard::new(self.job.output.error_limit, status.snapshot().counts.rejected));
         let halt = &Halt { stop: self.stop, is_over: AtomicBool::new(false) };
         let (mut lanes, mut tasks) = (Vec::new(), Vec::<Box<dyn FnOnce() -> Result<()> + Send>>::new());
         for writer in writers {
-            let ((lane, chunks), (hand_over, batches)) = (bounded(QUEUED_CHUNKS), bounded(0));
+            let ((lane, chunks), (hand_over, batches)) = (bounded(width + 1), bounded(0));
             lanes.push(lane);
-            tasks.push(Box::new(move || {
-                Batcher::new(prepared, limit, interval, keeps_messages, chunks).run(&hand_over, halt)
-            }));
+            tasks.push(Box::new(move || Batcher::new(prepared, settings, chunks).run(&hand_over, halt)));
             tasks.push(Box::new(move || {
                 Committer { writer, guard, status, max_rows: limit.messages, needs_messages }.run(&batches)
             }));

@@ -18,8 +18,8 @@ const FIXED: [(&str, &str, &str); 7] = [
     ("allow.auto.create.topics", "false", "hide a deleted topic"),
 ];
 
-/// What the whole process reads ahead.
-const PREFETCH_MESSAGES: usize = 16_000;
+/// What the whole process reads ahead. A few readers take less, so that it is still cached.
+const PREFETCH_MESSAGES: usize = 24_000;
 const PREFETCH_KILOBYTES: usize = 16_000;
 
 pub fn check(input: &Cluster) -> Result<()> {
@@ -68,14 +68,14 @@ pub(super) fn consumer(input: &Cluster, group: &str, defaults: &[(&str, &str)]) 
 
 pub(super) fn reader(input: &Cluster, group: &str, readers: usize, has_end: bool) -> ClientConfig {
     let defaults = [
-        ("queued.min.messages", &*(PREFETCH_MESSAGES / readers).max(1).to_string()),
+        ("queued.min.messages", &*(PREFETCH_MESSAGES / readers).clamp(1, PREFETCH_MESSAGES / 8).to_string()),
         ("queued.max.messages.kbytes", &(PREFETCH_KILOBYTES / readers).max(1).to_string()),
         // A fetch can overshoot the queue's limits by its whole size.
         ("fetch.max.bytes", "1048576"),
         // Too large a message must arrive to be rejected, or it would block its partition.
         ("receive.message.max.bytes", "1000000000"),
         // The default of a second would cap a partition's rate at one queue a second.
-        ("fetch.queue.backoff.ms", "5"),
+        ("fetch.queue.backoff.ms", "2"),
         // A fetch that waits on idle partitions holds up the others of its broker, and the news
         // that one has reached its end.
         ("fetch.wait.max.ms", if has_end { "5" } else { "250" }),
