@@ -7,6 +7,7 @@ mod producer;
 mod raw;
 mod reader;
 mod settings;
+mod stall;
 
 pub use cluster::Kafka;
 pub use producer::Producer;

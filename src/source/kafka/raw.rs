@@ -47,6 +47,19 @@ pub(super) fn set_leader_epochs(list: &mut TopicPartitionList, epochs: impl Iter
     }
 }
 
+/// Just past the last message or transaction marker that was taken from the partition's queue.
+pub(super) fn position(client: &Client, topic: &str, partition: i32) -> Position {
+    let mut list = TopicPartitionList::new();
+    list.add_partition(topic, partition);
+    // SAFETY: the client is alive, and the list has one element.
+    unsafe {
+        ffi::rd_kafka_position(client.client().native_ptr(), list.ptr());
+        let element = (*list.ptr()).elems;
+        let epoch = ffi::rd_kafka_topic_partition_get_leader_epoch(element);
+        Position { offset: (*element).offset, leader_epoch: (epoch >= 0).then_some(epoch) }
+    }
+}
+
 pub(super) struct Queue {
     queue: *mut ffi::rd_kafka_queue_t,
     /// Dropping one of these could end its partition's forwarding.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
@@ -11,6 +11,7 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use super::client::{Client, failure};
 use super::cluster::{TIMEOUT, call_failed, offsets_in, partition_list};
 use super::raw::{self, Batch, Queue};
+use super::stall::StallWatch;
 use crate::model::{Chunk, Claim, Error, ErrorKind, Messages, Position, Result, Run, Size};
 use crate::source::{Assignment, Reader};
 
@@ -22,6 +23,7 @@ pub(super) struct KafkaReader {
     cursors: HashMap<(String, i32), Cursor>,
     /// A guess at the next message's size, so that large ones are taken few at a time.
     typical_bytes: usize,
+    stall: StallWatch,
 }
 
 struct Cursor {
@@ -64,7 +66,7 @@ impl KafkaReader {
             offsets_in(&client.seek_partitions(list, TIMEOUT).map_err(call_failed(action))?, action)?;
         }
         let cursors = keys.into_iter().zip(cursors).collect();
-        Ok(Self { queue, client, cursors, typical_bytes: 1 << 16 })
+        Ok(Self { queue, client, cursors, typical_bytes: 1 << 16, stall: StallWatch::default() })
     }
 
     fn fill(&mut self, limit: Size) -> Batch {
@@ -115,8 +117,11 @@ impl KafkaReader {
         };
         // Transaction markers and compaction leave offsets that no message has. They are passed
         // too, so that the lag reaches zero and their expiry does not look like loss.
-        if reached.min(cursor.until) > cursor.position.offset {
-            runs.push(cursor.run_to(Position::at(reached.min(cursor.until)), end..end));
+        let offset = reached.min(cursor.until);
+        if offset > cursor.position.offset {
+            // Only the client has seen the marker, whose leader epoch would tell a truncated log.
+            let known = raw::position(&self.client, &key.0, key.1);
+            runs.push(cursor.run_to(if known.offset == offset { known } else { Position::at(offset) }, end..end));
         }
         if cursor.position.offset >= cursor.until {
             self.cursors.remove(&key);
@@ -149,7 +154,9 @@ fn interruption(code: Code, text: Option<&[u8]>, cursor: &Cursor) -> Error {
 
 impl Reader for KafkaReader {
     fn read(&mut self, limit: Size) -> Result<Option<Chunk>> {
+        let started = Instant::now();
         let batch = self.fill(limit);
+        let is_look_due = self.stall.is_due_after(started.elapsed());
         // The client would carry its offsets over to a recreated topic. It logs the new id before
         // it fetches under it, so asking after each batch lets no such message through.
         for (topic, id) in self.client.serve_events()?.topic_ids {
@@ -160,6 +167,10 @@ impl Reader for KafkaReader {
         let (mut runs, mut next) = (Vec::new(), 0);
         while next < batch.len() {
             next = self.take_stretch(&batch, next, &mut runs)?;
+        }
+        if is_look_due && !self.is_finished() {
+            let positions = self.cursors.values().map(|it| (&it.claim.partition, it.position.offset));
+            self.stall.look(&self.client, &positions.collect())?;
         }
         let messages = runs.iter().flat_map(|run| run.messages.clone());
         let size = messages.fold(Size::default(), |sum, index| sum.plus(batch.size(index)));
