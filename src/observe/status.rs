@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::model::{Advance, Claim, Counts, Extent, Partition};
+use crate::model::{Advance, Claim, Counts, Extent, Partition, Progress};
 
 #[derive(Default)]
 pub struct Status(Mutex<State>);
@@ -19,6 +19,18 @@ struct State {
     doubts: Vec<(Advance, Counts)>,
 }
 
+impl State {
+    /// Under one epoch, only the doubtful commit itself can have moved the position to its end.
+    fn settle(&mut self, partition: &Partition, offset: i64, owner_epoch: i64) {
+        let has_succeeded = |(Advance { claim, to, .. }, _): &mut (Advance, Counts)| {
+            (&claim.partition, to.offset, claim.owner_epoch) == (partition, offset, owner_epoch)
+        };
+        for (_, counts) in self.doubts.extract_if(.., has_succeeded) {
+            self.counts += counts;
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Snapshot {
     pub counts: Counts,
@@ -32,19 +44,21 @@ impl Status {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Counts the doubtful commits that the stored positions show to have succeeded.
+    pub fn note_stored(&self, stored: &[Progress]) {
+        let mut state = self.state();
+        for it in stored {
+            state.settle(&it.partition, it.position.offset, it.owner_epoch);
+        }
+    }
+
     pub fn note_claims(&self, claims: &[Claim]) {
         let mut state = self.state();
-        for (advance, counts) in std::mem::take(&mut state.doubts) {
-            // With no other owner in between, only that commit can have moved the position there.
-            let had_succeeded = |claim: &Claim| {
-                claim.partition == advance.claim.partition
-                    && claim.position.offset == advance.to.offset
-                    && claim.owner_epoch == advance.claim.owner_epoch + 1
-            };
-            if claims.iter().any(had_succeeded) {
-                state.counts += counts;
-            }
+        // A commit that was still on its way has ended by now, as the claim waited for it.
+        for claim in claims {
+            state.settle(&claim.partition, claim.position.offset, claim.owner_epoch - 1);
         }
+        state.doubts.clear();
         state.committed = claims.iter().map(|claim| (claim.partition.clone(), claim.position.offset)).collect();
         state.has_begun = true;
     }

@@ -55,7 +55,9 @@ impl<'a> Run<'a> {
         let prepared = &prepare(job, sink)?;
         sink.check_access()?;
         source.greet()?;
-        self.ownership.refresh(job, sink, source, &sink.progress()?)?;
+        let found = sink.progress()?;
+        status.note_stored(&found);
+        self.ownership.refresh(job, sink, source, &found)?;
         // In this order, another copy's progress cannot seem to be past the end.
         let (stored, mut extents) = (sink.progress()?, source.survey()?);
         if !self.ownership.is_shared() {
