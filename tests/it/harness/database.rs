@@ -61,6 +61,11 @@ impl Database {
         self.server.connect(&self.name).expect("the database takes connections")
     }
 
+    /// For after the server has restarted.
+    pub(crate) fn reconnect(&self) {
+        self.client.replace(self.connect());
+    }
+
     /// Gives every session of this database the setting.
     pub(crate) fn set(&self, setting: &str, value: &str) {
         self.execute(&format!("ALTER DATABASE {} SET {setting} = '{value}'; SET {setting} = '{value}'", self.name));

@@ -59,9 +59,15 @@ impl Running {
 
     #[track_caller]
     pub(crate) fn wait_for_log(&mut self, words: &str) {
+        self.wait_for_log_after(0, words);
+    }
+
+    /// Looks only past the first `skipped` bytes.
+    #[track_caller]
+    pub(crate) fn wait_for_log_after(&mut self, skipped: usize, words: &str) {
         let log = self.stderr.path().to_owned();
         self.wait_until(&format!("the log has {words:?}"), || {
-            fs::read_to_string(&log).is_ok_and(|it| it.contains(words))
+            fs::read_to_string(&log).is_ok_and(|it| it[skipped..].contains(words))
         });
     }
 

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use rdkafka::ClientConfig;
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 use super::{DEADLINE, Message, Sender, service_variable, unique_name, wait_until};
 
@@ -31,6 +31,10 @@ impl Brokers {
     }
 }
 
+fn patient() -> AdminOptions {
+    AdminOptions::new().operation_timeout(Some(DEADLINE))
+}
+
 pub(crate) struct Topic {
     pub brokers: Brokers,
     pub name: String,
@@ -48,13 +52,51 @@ impl Topic {
     pub(crate) fn create(brokers: &Brokers, name: &str, partitions: i32, configs: &[(&str, &str)]) -> Self {
         let admin = brokers.client(&[]).create().expect("an admin client is made");
         let topic = Self { brokers: brokers.clone(), name: name.into(), partitions, admin, sender: OnceCell::new() };
-        let mut new = NewTopic::new(name, partitions, TopicReplication::Fixed(brokers.replicas));
-        new.config = configs.to_vec();
-        let options = AdminOptions::new().operation_timeout(Some(DEADLINE));
-        let mut created = Self::block_on(topic.admin.create_topics([&new], &options)).expect("Kafka is running");
-        created.remove(0).expect("the topic is created");
-        wait_until("the topic has leaders", || (0..partitions).all(|partition| topic.bounds(partition).is_some()));
+        topic.make(configs);
         topic
+    }
+
+    fn make(&self, configs: &[(&str, &str)]) {
+        let mut new = NewTopic::new(&self.name, self.partitions, TopicReplication::Fixed(self.brokers.replicas));
+        new.config = configs.to_vec();
+        let mut created = Self::block_on(self.admin.create_topics([&new], &patient())).expect("Kafka is running");
+        created.remove(0).expect("the topic is created");
+        self.wait_for_leaders(0);
+    }
+
+    /// Of the partitions from `first` on, which are new and so empty.
+    fn wait_for_leaders(&self, first: i32) {
+        wait_until("the topic has leaders", || (first..self.partitions).all(|it| self.bounds(it) == Some((0, 0))));
+    }
+
+    pub(crate) fn delete(&self) {
+        let mut deleted =
+            Self::block_on(self.admin.delete_topics(&[&self.name], &patient())).expect("Kafka is running");
+        deleted.remove(0).expect("the topic is deleted");
+    }
+
+    /// Deletes it, and makes an empty one of the same name.
+    pub(crate) fn recreate(&mut self) {
+        self.delete();
+        self.sender.take();
+        self.make(&[]);
+    }
+
+    pub(crate) fn grow_to(&mut self, partitions: i32) {
+        let more = NewPartitions::new(&self.name, partitions as usize);
+        let mut grown = Self::block_on(self.admin.create_partitions([&more], &patient())).expect("Kafka is running");
+        grown.remove(0).expect("the partitions are added");
+        let first = std::mem::replace(&mut self.partitions, partitions);
+        self.sender.take();
+        self.wait_for_leaders(first);
+    }
+
+    /// Does what retention does.
+    pub(crate) fn delete_before(&self, partition: i32, offset: i64) {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_offset(&self.name, partition, Offset::Offset(offset)).unwrap();
+        Self::block_on(self.admin.delete_records(&list, &patient())).expect("Kafka is running");
+        assert_eq!(self.bounds(partition).map(|(first, _)| first), Some(offset), "the messages are deleted");
     }
 
     /// Waits for the answer to a call of `admin`.
