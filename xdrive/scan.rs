@@ -109,12 +109,7 @@ impl<'a> Scan<'a> {
     fn start_pass(&mut self) -> Result<Option<Box<dyn Reader>>> {
         let assignment = |(extent, stretches): (&Extent, &Vec<Range<i64>>)| {
             let offsets = stretches.get(self.next_pass)?;
-            let claim = Claim {
-                partition: extent.partition.clone(),
-                topic_id: extent.topic_id.clone(),
-                owner_epoch: 0,
-                position: Position::at(offsets.start),
-            };
+            let claim = Claim::for_reading(extent, Position::at(offsets.start));
             Some(Assignment { claim: claim.into(), until: Some(offsets.end) })
         };
         let assignments: Vec<Assignment> =

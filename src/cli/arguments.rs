@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use chrono::{DateTime, Utc};
 use clap::{Args, Parser, Subcommand};
 
-use crate::config::parse_time;
-use crate::model::Start;
+use crate::command::init::Request;
+use crate::config::{Cluster, parse_time};
+use crate::model::{Error, Result, Start};
 use crate::pipeline::{LoadOptions, Moves};
 
 /// Loads JSON from Kafka into typed PostgreSQL columns, exactly once.
@@ -39,6 +40,27 @@ pub(super) enum Command {
     },
     /// Load messages until Ctrl-C or SIGTERM
     Load(LoadArguments),
+    /// Sample a topic, and write a config that loads it
+    Init(InitArguments),
+    /// Show the rows that the next messages would give, changing nothing
+    Preview {
+        /// The job's TOML file
+        config: PathBuf,
+        /// How many messages to show
+        #[arg(long, short = 'n', default_value_t = 10, conflicts_with = "follow")]
+        limit: usize,
+        /// Keep going, until Ctrl-C
+        #[arg(long)]
+        follow: bool,
+        /// Print a line of JSON for each message
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run the rejects through today's config, and load those that now pass
+    Replay {
+        /// The job's TOML file
+        config: PathBuf,
+    },
     /// Send each line of a file to the job's topic
     Produce {
         /// The job's TOML file
@@ -70,6 +92,37 @@ pub(super) struct LoadArguments {
     /// Go on past messages that Kafka no longer has, and record the gap
     #[arg(long, group = "move")]
     skip_lost: bool,
+}
+
+#[derive(Args)]
+pub(super) struct InitArguments {
+    /// The TOML file to write
+    #[arg(default_value = "dgkafka.toml")]
+    pub config: PathBuf,
+    /// Such as localhost:9092
+    #[arg(long)]
+    brokers: String,
+    #[arg(long)]
+    topic: String,
+    /// Such as postgres://app@localhost/shop
+    #[arg(long)]
+    url: String,
+    /// The output table; by default named after the topic
+    #[arg(long)]
+    table: Option<String>,
+    /// A setting for the Kafka client, such as security.protocol=SSL
+    #[arg(long, short = 'X', value_name = "KEY=VALUE")]
+    option: Vec<String>,
+}
+
+impl InitArguments {
+    pub(super) fn request(&self) -> Result<Request<'_>> {
+        let options =
+            self.option.iter().map(|pair| pair.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())));
+        let options = options.collect::<Option<_>>().ok_or_else(|| Error::config("each --option must be KEY=VALUE"))?;
+        let cluster = Cluster { brokers: self.brokers.clone(), options, topics: vec![self.topic.clone()] };
+        Ok(Request { cluster, url: &self.url, table: self.table.as_deref() })
+    }
 }
 
 impl Arguments {

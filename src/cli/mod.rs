@@ -2,6 +2,7 @@
 
 mod arguments;
 pub(crate) mod logging;
+mod preview;
 mod progress;
 mod report;
 
@@ -12,10 +13,10 @@ use std::process::ExitCode;
 
 use self::arguments::{Arguments, Command};
 use self::progress::Progress;
-use crate::bridge;
-use crate::command::{check, load, produce, setup};
+use crate::command::{check, init, load, produce, setup};
 use crate::config::Job;
 use crate::model::{Error, ErrorKind, Result, printable};
+use crate::{bridge, pipeline};
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::from_environment();
@@ -55,9 +56,32 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
             let (last, outcome) = load::run(job, arguments.options(), |snapshot| progress.update(snapshot));
             let elapsed = progress.finish();
             if last.lag.is_some() || outcome.is_ok() {
-                show(&report::summary(&last, elapsed))?;
+                show(&report::summary(&last.counts, elapsed))?;
             }
             outcome
+        }
+        Command::Init(arguments) => {
+            let (messages, columns) = init::run(&arguments.config, &arguments.request()?)?;
+            let path = arguments.config.display();
+            show(&format!(
+                "Wrote {path}, with {columns} columns from {messages} messages. Next:\n  dgkafka setup {path}\n  dgkafka load {path}\n"
+            ))
+        }
+        Command::Preview { config, limit, follow, json } => {
+            let (job, mut gathered) = (bridge::with_brokers(Job::read(&config)?)?, Vec::new());
+            let text = if json { preview::lines } else { preview::as_table };
+            pipeline::preview(&job, (!follow).then_some(limit), |messages| {
+                if follow && !messages.is_empty() {
+                    return try_show(&text(&messages));
+                }
+                gathered.extend(messages);
+                Ok(true)
+            })?;
+            if follow { Ok(()) } else { show(&text(&gathered)) }
+        }
+        Command::Replay { config } => {
+            let (counts, gone) = pipeline::replay(&Job::read(&config)?)?;
+            show(&report::replay(&counts, gone))
         }
         Command::Produce { config, input, topic } => {
             let job = bridge::with_brokers(Job::read(&config)?)?;
@@ -76,10 +100,15 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
 
 /// A reader that has left, such as `head`, is no failure.
 pub(crate) fn show(text: &str) -> Result<()> {
+    try_show(text).map(drop)
+}
+
+/// False if nobody reads any more.
+fn try_show(text: &str) -> Result<bool> {
     match io::stdout().write_all(printable(text).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(ErrorKind::Other, format!("cannot write the output: {error}")))
         }
-        _ => Ok(()),
+        outcome => Ok(outcome.is_ok()),
     }
 }

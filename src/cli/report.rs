@@ -9,18 +9,17 @@ use prettytable::{Cell, Row, Table};
 use crate::command::check::Report;
 use crate::command::setup::Setup;
 use crate::mapping::{Filling, Place};
-use crate::model::printable;
-use crate::observe::Snapshot;
+use crate::model::{Counts, printable};
 
 /// Columns whose title is in `NUMERIC` are set to the right.
-fn table<const N: usize>(titles: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    const NUMERIC: [&str; 4] = ["Partition", "Committed", "Latest", "Lag"];
-    let cell = |(text, title): (&str, &str)| {
-        Cell::new_align(&printable(text), if NUMERIC.contains(&title) { Alignment::RIGHT } else { Alignment::LEFT })
+pub(super) fn table<R: AsRef<[String]>>(titles: &[&str], rows: impl Iterator<Item = R>) -> String {
+    const NUMERIC: [&str; 7] = ["Partition", "Offset", "Committed", "Latest", "Lag", "Violations today", "In total"];
+    let cell = |text: &str, title| {
+        Cell::new_align(&printable(text), if NUMERIC.contains(title) { Alignment::RIGHT } else { Alignment::LEFT })
     };
-    let row = |texts: [&str; N]| Row::new(texts.into_iter().zip(titles).map(cell).collect());
-    let mut table = Table::init(rows.map(|texts| row(texts.each_ref().map(String::as_str))).collect());
-    table.set_titles(row(titles));
+    let row = |texts: R| Row::new(texts.as_ref().iter().zip(titles).map(|(text, title)| cell(text, title)).collect());
+    let mut table = Table::init(rows.map(row).collect());
+    table.set_titles(Row::new(titles.iter().map(|title| cell(title, title)).collect()));
     table.set_format(FormatBuilder::new().padding(0, 2).build());
     table.to_string().lines().map(|line| line.trim_end().to_owned() + "\n").collect()
 }
@@ -39,7 +38,7 @@ fn columns(fillings: &[Filling]) -> String {
         let unmapped = if place.is_some() { "the key of that name" } else { "nothing: it gets its default" };
         [filling.column.clone(), or_dash(place), filling.mapping.clone().unwrap_or(unmapped.into())]
     };
-    format!("[Columns]\n{}", table(["Column", "Runs in", "Filled by"], fillings.iter().map(row)))
+    format!("[Columns]\n{}", table(&["Column", "Runs in", "Filled by"], fillings.iter().map(row)))
 }
 
 pub(super) fn setup(setup: &Setup) -> String {
@@ -83,35 +82,62 @@ pub(super) fn check(report: &Report) -> String {
         format!("Database = {}, Topic = {}, Group = {group}\n", report.database, report.topics.join(", ")),
         format!(
             "[Last recorded offset]\n{}",
-            table(["Group", "Topic", "Partition", "Committed", "Latest", "Start", "End"], recorded)
+            table(&["Group", "Topic", "Partition", "Committed", "Latest", "Start", "End"], recorded)
         ),
         format!(
             "[Offset from Kafka]\n{}",
-            table(["Group", "Topic", "Partition", "Committed", "Latest", "Timestamp", "Lag"], kafka)
+            table(&["Group", "Topic", "Partition", "Committed", "Latest", "Timestamp", "Lag"], kafka)
         ),
         format!("Lag = {}, Rejects = {}{cut}\n", or_dash(report.lag), or_dash(report.rejects)),
     ];
     blocks.extend((!report.columns.is_empty()).then(|| columns(&report.columns)));
-    blocks.push(format!("[Checks]\n{}", table(["Check", "Result", "Detail"], checks)));
+    let expectations = report.expectations.iter().map(|it| {
+        [
+            it.name.clone(),
+            format!("{:?}", it.action).to_lowercase(),
+            it.violations_today.to_string(),
+            it.violations.to_string(),
+        ]
+    });
+    let expectations =
+        format!("[Expectations]\n{}", table(&["Name", "Action", "Violations today", "In total"], expectations));
+    blocks.extend((!report.expectations.is_empty()).then_some(expectations));
+    blocks.push(format!("[Checks]\n{}", table(&["Check", "Result", "Detail"], checks)));
     blocks.join("\n")
 }
 
-pub(super) fn summary(last: &Snapshot, elapsed: Duration) -> String {
-    let counts = last.counts;
-    let unless_zero = |count: u64, text: String| if count > 0 { text } else { String::new() };
+fn unless_zero(count: u64, text: String) -> String {
+    if count > 0 { text } else { String::new() }
+}
+
+fn outcomes(counts: &Counts) -> String {
+    let rare = [
+        (counts.filtered, "filtered"),
+        (counts.dropped, "dropped"),
+        (counts.duplicates, "duplicates"),
+        (counts.deletions, "deletions"),
+    ];
+    let rare: String = rare.iter().map(|(count, word)| unless_zero(*count, format!(", {count} {word}"))).collect();
+    format!("{} loaded, {} rejected, {} tombstones{rare}", counts.loaded, counts.rejected, counts.tombstones)
+}
+
+pub(super) fn summary(counts: &Counts, elapsed: Duration) -> String {
     format!(
-        "Read {} messages{} in {:.1} s: {} loaded, {} rejected, {} tombstones{}.\n{}{}",
+        "Read {} messages{} in {:.1} s: {}.\n{}{}",
         counts.read,
         unless_zero(counts.documents - counts.read, format!(" ({} documents)", counts.documents)),
         elapsed.as_secs_f64(),
-        counts.loaded,
-        counts.rejected,
-        counts.tombstones,
-        unless_zero(counts.dropped, format!(", {} dropped by a trigger or rule", counts.dropped)),
+        outcomes(counts),
         unless_zero(counts.cut_values, format!("{} values were cut to length by a cast.\n", counts.cut_values)),
         unless_zero(
             counts.asked_values,
             format!("{} values had a spelling that only the database could read.\n", counts.asked_values)
         ),
     )
+}
+
+pub(super) fn replay(counts: &Counts, gone: u64) -> String {
+    let gone =
+        unless_zero(gone, format!("{gone} more stay as they are, because Kafka no longer has their messages.\n"));
+    format!("Replayed {} rejects: {}.\n{gone}", counts.read, outcomes(counts))
 }

@@ -6,10 +6,10 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::bridge;
-use crate::config::{Job, Sharing};
+use crate::config::{Action, Job, Sharing};
 use crate::mapping::Filling;
-use crate::model::{Error, ErrorKind, Extent, Progress, Result};
-use crate::pipeline::{self, Moves};
+use crate::model::{Counts, Error, ErrorKind, Extent, Progress, Result};
+use crate::pipeline::{self, Moves, Purpose};
 use crate::sink::{self, Sink};
 use crate::source::{self, Source};
 
@@ -28,6 +28,7 @@ pub struct Report {
     pub rejects: Option<i64>,
     pub totals: BTreeMap<String, i64>,
     pub columns: Vec<Filling>,
+    pub expectations: Vec<Expectation>,
     /// The kind of the first failure.
     #[serde(skip)]
     pub failure: Option<ErrorKind>,
@@ -39,6 +40,14 @@ pub struct Check {
     /// `None` if it could not be tried, because another failed.
     pub ok: Option<bool>,
     pub detail: String,
+}
+
+#[derive(Serialize)]
+pub struct Expectation {
+    pub name: String,
+    pub action: Action,
+    pub violations_today: i64,
+    pub violations: i64,
 }
 
 #[derive(Serialize)]
@@ -99,7 +108,18 @@ impl Report {
             sink.progress()
         });
         let stored = self.note("rights", stored, |_| "the job's tables exist and can be written".into());
-        let prepared = sink.map(|sink| pipeline::prepare(job, sink));
+        for rule in job.output.shaping.rules.iter().filter(|rule| rule.is_expectation()) {
+            let [violations_today, violations] =
+                Counts::violation_names(&rule.name).map(|name| self.totals.get(&name).copied().unwrap_or(0));
+            self.expectations.push(Expectation {
+                name: rule.name.clone(),
+                action: rule.action,
+                violations_today,
+                violations,
+            });
+        }
+        self.totals.retain(|name, _| !name.contains("violations of "));
+        let prepared = sink.map(|sink| pipeline::prepare(job, sink, Purpose::Load));
         let prepared =
             self.note("mappings", prepared, |prepared| format!("rows go in by {}", prepared.loader.method()));
         self.columns = prepared.map(|prepared| prepared.plan.fillings).unwrap_or_default();

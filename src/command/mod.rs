@@ -1,6 +1,7 @@
 //! One file a command. Each gives a result for `cli` to show.
 
 pub mod check;
+pub mod init;
 pub mod load;
 pub mod produce;
 pub mod setup;

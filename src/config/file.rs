@@ -83,6 +83,16 @@ pub(super) struct Output {
     pub reject_table: Option<String>,
     pub error_limit: Option<Value>,
     pub match_by_name: Option<bool>,
+    pub add_columns: Option<Value>,
+    pub filter: Option<String>,
+    #[serde(default)]
+    pub exclude: Vec<String>,
+    pub mode: Option<String>,
+    pub match_columns: Option<Value>,
+    pub delete_when: Option<String>,
+    pub dedup: Option<Dedup>,
+    #[serde(default)]
+    pub expectations: Vec<Expectation>,
     #[serde(default)]
     pub mappings: Vec<Mapping>,
 }
@@ -101,4 +111,19 @@ pub(super) struct Commit {
     pub max_bytes: Option<Value>,
     pub minimal_interval: Option<Value>,
     pub writers: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Dedup {
+    pub columns: Value,
+    pub window: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Expectation {
+    pub name: String,
+    pub expect: String,
+    pub on_violation: Option<String>,
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::read::read_toml;
-use super::{Bridge, Database, MessageFormat, file, values};
+use super::{Bridge, Database, MessageFormat, Shaping, file, values};
 use crate::model::{Error, ErrorKind, Identifier, Result, Start, TableName, quote_identifier};
 
 #[derive(Clone)]
@@ -52,6 +52,7 @@ pub struct Output {
     pub error_limit: Option<ErrorLimit>,
     pub match_by_name: bool,
     pub mappings: Vec<Mapping>,
+    pub shaping: Shaping,
 }
 
 #[derive(Clone, Debug)]
@@ -111,7 +112,10 @@ impl Job {
         let mut problems = Problems::default();
         let database = problems.check("", Database::new(&written.dgkafka));
         let input = input(&written.kafka.input, &mut problems);
-        let output = output(&written.kafka.output, &mut problems);
+        let encoding = input.as_ref().map(|input| &input.format.encoding);
+        let shaping =
+            problems.check("kafka.output:", Shaping::new(&written.kafka.output, &written.kafka.input, encoding));
+        let output = output(&written.kafka.output, shaping.unwrap_or_default(), &mut problems);
         let bridge = problems.check("", Bridge::new(&written.dgkafka, &written.kafka.input));
         let commit = commit(&written.kafka.commit, &mut problems);
         Error::all_of(ErrorKind::Config, &problems.0).map_err(|error| error.context(path.display()))?;
@@ -145,7 +149,7 @@ fn topic_names(names: Vec<String>) -> Result<Vec<String>, String> {
     }
 }
 
-fn output(written: &file::Output, problems: &mut Problems) -> Option<Output> {
+fn output(written: &file::Output, shaping: Shaping, problems: &mut Problems) -> Option<Output> {
     let offset_table = written.offset_table.as_deref().unwrap_or("kafka_offset_summary");
     let table = problems.check("kafka.output.output_table:", TableName::parse(&written.output_table));
     let offset_table = problems.check("kafka.output.offset_table:", TableName::parse(offset_table));
@@ -162,7 +166,8 @@ fn output(written: &file::Output, problems: &mut Problems) -> Option<Output> {
         offset_table: offset_table?,
         reject_table,
         error_limit,
-        match_by_name: written.match_by_name.unwrap_or(written.mappings.is_empty()),
+        match_by_name: written.match_by_name.unwrap_or(written.mappings.is_empty() || shaping.added_columns.is_some()),
+        shaping,
     })
 }
 

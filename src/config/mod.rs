@@ -6,6 +6,7 @@ mod file;
 mod format;
 mod job;
 mod read;
+mod shaping;
 mod values;
 
 pub use bridge::Bridge;
@@ -13,4 +14,5 @@ pub use connection::{Database, SslMode};
 pub use format::{Encoding, InputColumn, MessageFormat};
 pub use job::{Cluster, Commit, ErrorLimit, Job, KafkaInput, Mapping, Output, Sharing};
 pub use read::read_toml;
+pub use shaping::{Action, Dedup, Rule, Shaping};
 pub use values::{expand, parse_time};

@@ -107,6 +107,12 @@ pub(super) fn records(text: &[u8]) -> Vec<Range<usize>> {
     lines.filter(|line| !matches!(text[line.clone()], [] | [b'\r'])).collect()
 }
 
+/// The count of fields in `line`.
+pub(super) fn width(line: &[u8], delimiter: u8) -> usize {
+    let unquoted = line.split(|byte| *byte == b'"').step_by(2);
+    1 + unquoted.flatten().filter(|byte| **byte == delimiter).count()
+}
+
 /// Appends the line that `Splitter` reads back as `cells`.
 pub fn write<'a>(cells: impl Iterator<Item = Option<&'a [u8]>>, delimiter: &str, out: &mut Vec<u8>) {
     let needs_quotes = |byte: &u8| b"\"\n\r".contains(byte) || delimiter.as_bytes().contains(byte);

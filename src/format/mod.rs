@@ -1,6 +1,7 @@
 //! Turns a message's bytes into the pieces that mappings read.
 
 pub mod csv;
+pub mod guess;
 pub mod json;
 
 use std::ops::Range;

@@ -11,15 +11,19 @@ use crate::model::{Column, ColumnDefault, Type, Value};
 
 impl Planner<'_> {
     pub(super) fn by_name(&mut self, column: &Column) -> ColumnValue {
-        let path = Path {
-            slots: vec![self.compiler.paths.child(Paths::ROOT, &column.name)],
-            other_case: self.is_only_such(column).then(|| self.compiler.paths.other_case(&column.name)),
-            ..Path::default()
-        };
+        let path = self.path_by_name(column);
         self.inputs.note(&path);
         let when_missing = self.when_missing(column);
         let by_name = Some(ByName { key: column.name.clone(), path: path.clone(), when_missing });
         ColumnValue { by_name, ..self.converted_json(path, column) }
+    }
+
+    pub(super) fn path_by_name(&mut self, column: &Column) -> Path {
+        Path {
+            slots: vec![self.compiler.paths.child(Paths::ROOT, &column.name)],
+            other_case: self.is_only_such(column).then(|| self.compiler.paths.other_case(&column.name)),
+            ..Path::default()
+        }
     }
 
     /// For formats with no keys: the input column or metadata that has the name of `column`.
@@ -44,7 +48,7 @@ impl Planner<'_> {
                 Some(metadata.map_or(Expr::Constant(Value::Null), |(_, metadata, _)| Expr::Metadata(*metadata)))
             }
             ColumnDefault::Sql(sql) => {
-                let default = self.compiled(sql, column)?.cast(&column.ty, false, &self.compiler.context)?;
+                let default = self.compiled(sql, column.type_id)?.cast(&column.ty, false, &self.compiler.context)?;
                 default.expr.constant().is_some().then_some(default.expr)
             }
             ColumnDefault::Hidden | ColumnDefault::Generated => None,
@@ -79,6 +83,11 @@ impl Planner<'_> {
         } else {
             spelled.clone()
         };
-        ColumnValue { typed, fallback: Remainder { sql, inputs: vec![(name, spelled)] }, in_utc, by_name: None }
+        ColumnValue {
+            typed,
+            fallback: Remainder { sql, reads_secret: spelled.expr.reveals_secret(), inputs: vec![(name, spelled)] },
+            in_utc,
+            by_name: None,
+        }
     }
 }

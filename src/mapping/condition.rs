@@ -1,6 +1,5 @@
 //! A condition on messages' metadata, and where in a topic it can be true.
 
-use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::ops::Range;
 
@@ -9,7 +8,7 @@ use sqlparser::ast;
 use super::compile::Compiler;
 use super::evaluate::Scope;
 use super::expr::Expr;
-use super::fault::{Context, Fault};
+use super::fault::Fault;
 use super::functions::Function;
 use super::metadata::Metadata;
 use super::operators::Operator;
@@ -37,13 +36,7 @@ impl Condition {
     }
 
     pub fn holds(&self, message: Message<'_>) -> Result<bool, String> {
-        let scope = Scope {
-            context: Context::new(&self.environment),
-            content: Content::default(),
-            message,
-            now: 0,
-            fits_jsonb: OnceCell::new(),
-        };
+        let scope = Scope::new(&self.environment, Content::default(), message, 0);
         match scope.evaluate(&self.expr) {
             Ok(value) => Ok(value == Value::Bool(true)),
             Err(Fault::Invalid(problem)) => Err(problem.into()),

@@ -8,11 +8,13 @@ use super::expr::{Expr, Path};
 use super::fault::{Context, Fault, Outcome};
 use super::operators::{compare, json_result};
 use crate::format::{Content, json};
-use crate::model::{Message, Value};
+use crate::model::{Environment, Message, Value};
 
 pub(super) struct Scope<'a> {
     pub context: Context<'a>,
     pub content: Content<'a>,
+    /// The document before its excluded fields were taken out.
+    pub original: json::Document<'a>,
     pub message: Message<'a>,
     pub now: i64,
     /// Whether the document's numbers would survive a cast to jsonb.
@@ -20,10 +22,27 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
+    #[inline]
+    pub(super) fn new(environment: &'a Environment, content: Content<'a>, message: Message<'a>, now: i64) -> Self {
+        Self {
+            context: Context::new(environment),
+            content,
+            original: json::Document::default(),
+            message,
+            now,
+            fits_jsonb: OnceCell::new(),
+        }
+    }
+
+    fn document_of(&self, path: &Path) -> &json::Document<'a> {
+        if path.is_secret { &self.original } else { &self.content.json }
+    }
+
     /// The JSON text at `path`.
     #[inline]
     pub(super) fn locate(&self, path: &Path) -> Option<&'a str> {
-        let noted = self.content.json.get(&path.slots).or_else(|| self.content.json.get(&[path.other_case?]))?;
+        let noted =
+            self.document_of(path).get(&path.slots).or_else(|| self.document_of(path).get(&[path.other_case?]))?;
         path.rest.iter().try_fold(noted, |json, step| step.apply(json, path.is_jsonb))
     }
 
@@ -37,7 +56,7 @@ impl<'a> Scope<'a> {
             return Ok(Value::Null);
         };
         let is_whole_json = path.slots.is_empty() && path.rest.is_empty() && !path.is_jsonb;
-        if self.content.json.has_escapes && !is_whole_json {
+        if self.document_of(path).has_escapes && !is_whole_json {
             json::check_strings(json).map_err(Fault::invalid)?;
         } else if path.as_text && json.starts_with('"') {
             return Ok(Value::Text(Cow::Borrowed(&json[1..json.len() - 1])));
@@ -67,6 +86,7 @@ impl<'a> Scope<'a> {
             Expr::Cell(index) => Ok(self.content.cells.get(*index).map_or(Value::Null, Value::text)),
             Expr::Payload => Ok(Value::Bytes(self.content.bytes.into())),
             Expr::Metadata(metadata) => metadata.of(self.message),
+            Expr::Unsure => Err(Fault::Unsure),
             Expr::Now => Ok(Value::Timestamptz(self.now)),
             Expr::RandomUuid => Ok(Value::Uuid(uuid::Uuid::new_v4().into_bytes())),
             Expr::Function(function, operand) => function.apply(self.compute(operand)?, &self.context),

@@ -20,6 +20,8 @@ pub(super) enum Expr {
     /// The bytes of a binary message.
     Payload,
     Metadata(Metadata),
+    /// Leaves every value to the database.
+    Unsure,
     Now,
     RandomUuid,
     Cast(Box<Expr>, Cast),
@@ -49,6 +51,10 @@ pub(super) struct Path {
     pub other_case: Option<Slot>,
     /// The steps from there on.
     pub rest: Vec<Step>,
+    /// The keys on the way, in lower case, each with a dot after it.
+    pub keys: String,
+    /// It is excluded, and so is found only in the message as it came.
+    pub is_secret: bool,
     pub is_jsonb: bool,
     pub as_text: bool,
 }
@@ -63,6 +69,29 @@ impl Expr {
     /// Whether the loader alone knows its value, and is never unsure of it.
     pub(super) fn is_input(&self) -> bool {
         matches!(self, Self::Path(_) | Self::Cell(_) | Self::Payload | Self::Metadata(_) | Self::Now | Self::RandomUuid)
+    }
+
+    /// Whether its value could tell more of an excluded field than a hash does.
+    pub(super) fn reveals_secret(&self) -> bool {
+        match self {
+            Self::Path(path) | Self::FromJson(path, _) | Self::SpelledJson(path, _) => path.is_secret,
+            Self::Function(Function::Md5 | Function::Sha256, _) | Self::IsNull(_) => false,
+            Self::Cast(operand, _) | Self::Function(_, operand) => operand.reveals_secret(),
+            Self::Operator(_, operands) | Self::Logic { operands, .. } | Self::NullIf(operands) => {
+                operands.iter().any(Self::reveals_secret)
+            }
+            Self::Case { branches, otherwise } => {
+                otherwise.reveals_secret() || branches.iter().any(|(_, result)| result.reveals_secret())
+            }
+            Self::Coalesce(operands) => operands.iter().any(Self::reveals_secret),
+            Self::Constant(_)
+            | Self::Cell(_)
+            | Self::Payload
+            | Self::Metadata(_)
+            | Self::Unsure
+            | Self::Now
+            | Self::RandomUuid => false,
+        }
     }
 
     pub(super) fn constant(&self) -> Option<&Value<'static>> {

@@ -4,6 +4,7 @@
 //! or says that it is unsure, in which case the server is asked. What does not compile at all is
 //! left to the server as SQL over values that the loader extracts.
 
+mod builder;
 mod by_name;
 mod cast;
 mod compile;
@@ -13,17 +14,20 @@ mod expr;
 mod fault;
 mod functions;
 mod metadata;
+mod new_columns;
 mod operators;
 mod parse;
 mod plan;
 mod planner;
 mod remainder;
+mod rules;
 mod shortcut;
 mod text_check;
 
+pub use builder::{Built, Outcome, RowBuilder, Verdicts};
 pub use compile::TypeLookup;
 pub use condition::{Condition, Region};
 pub use metadata::{headers_json, spelled};
-pub use plan::{Filling, Place, Plan, RowBuilder, RowOutput};
+pub use plan::{Filling, Place, Plan, RowOutput};
 pub use planner::{available_inputs, plan};
 pub use text_check::TextCheck;

@@ -1,24 +1,29 @@
-//! A job's compiled mappings, and the making of one row by them.
-
-use std::cell::OnceCell;
+//! A job's compiled mappings and rules.
 
 use serde::Serialize;
 
 use super::evaluate::Scope;
 use super::expr::{Expr, Path};
-use super::fault::{Context, Fault};
+use super::fault::Fault;
+use super::new_columns::Room;
 use super::shortcut::Shortcut;
-use crate::config::MessageFormat;
-use crate::format::Decoder;
+use crate::config::{Action, MessageFormat, Rule, Shaping};
 use crate::format::json::Paths;
-use crate::model::{Encoder, Environment, Layout, Message, Question, Value};
+use crate::model::{Encoder, Environment, Layout, Origin, Question, Type, Value};
 
 pub struct Plan {
     pub layout: Layout,
     /// For each column of the table, what fills it.
     pub fillings: Vec<Filling>,
     pub format: MessageFormat,
+    pub shaping: Shaping,
+    /// One for each of the layout's fields, then one for each of its asides.
     pub(super) fields: Vec<FieldPlan>,
+    /// For each rule, its action and the aside that is its condition.
+    pub(super) rules: Vec<(Action, usize)>,
+    /// For each match column, its name and the aside that reads it from a message's key.
+    pub(super) key_columns: Vec<(String, usize)>,
+    pub(super) room: Option<Room>,
     pub(super) paths: Paths,
     /// A message must have one of these, if there are any.
     pub(super) wanted: Vec<Path>,
@@ -45,7 +50,8 @@ pub(super) struct FieldPlan {
     /// How a reject's reason starts.
     pub label: String,
     pub expr: Expr,
-    pub fallback_inputs: Vec<Expr>,
+    /// `None` if they include an excluded field, so that the database must not be asked.
+    pub fallback_inputs: Option<Vec<Expr>>,
     pub refuses_null: bool,
     pub by_name: Option<ByName>,
     pub shortcut: Option<Shortcut>,
@@ -63,64 +69,54 @@ pub(super) struct ByName {
 pub struct RowOutput {
     pub bytes: Vec<u8>,
     pub questions: Vec<Question>,
-}
-
-pub struct RowBuilder<'p> {
-    plan: &'p Plan,
-    encoder: &'p dyn Encoder,
-    decoder: Decoder<'p>,
-    now: i64,
+    /// Conditions that only the database can judge. Until it has, the rows are of no use.
+    pub rule_questions: Vec<Question>,
+    /// Keys that need a column. Until they have one, the rows are of no use.
+    pub new_columns: Vec<(String, Type)>,
 }
 
 impl Plan {
-    /// `now` is what `now()` gives, in microseconds since 1970.
-    pub fn row_builder<'p>(&'p self, encoder: &'p dyn Encoder, now: i64) -> RowBuilder<'p> {
-        RowBuilder { plan: self, encoder, decoder: Decoder::new(&self.format, &self.paths), now }
+    /// The expectations whose bits are set.
+    pub fn violated(&self, bits: u32) -> impl Iterator<Item = &Rule> {
+        self.shaping.rules.iter().enumerate().filter(move |(index, _)| bits >> index & 1 == 1).map(|(_, rule)| rule)
     }
 
-    /// The reason for a reject that the database gave when it was asked about `field`.
+    /// Whether the field's value goes into its column with no conversion by the database.
+    pub fn is_stored_as_is(&self, field: usize) -> bool {
+        let output =
+            self.layout.outputs.iter().find(|output| matches!(output.origin, Origin::Field(it) if it == field));
+        output.is_some_and(|output| self.fillings[output.columns[0]].runs_in == Some(Place::Loader))
+    }
+
+    /// The reason for a reject that `field` is the cause of.
     pub fn reason(&self, field: usize, problem: &str) -> String {
-        self.fields[field].reason(problem)
-    }
-}
-
-impl RowBuilder<'_> {
-    /// Appends the row of one document and gives the count of values cut, or appends nothing and
-    /// gives the reason.
-    pub fn build(&mut self, document: &[u8], message: Message<'_>, out: &mut RowOutput) -> Result<u32, String> {
-        let (plan, encoder) = (self.plan, self.encoder);
-        let scope = Scope {
-            context: Context::new(&plan.environment),
-            content: self.decoder.decode(document)?,
-            message,
-            now: self.now,
-            fits_jsonb: OnceCell::new(),
-        };
-        if !plan.wanted.is_empty() && plan.wanted.iter().all(|path| scope.locate(path).is_none()) {
-            let is_array = document.trim_ascii_start().starts_with(b"[");
-            let hint = if is_array { "; for one row per element of an array, set split = true" } else { "" };
-            return Err(format!("the message has none of the keys that the job reads{hint}"));
-        }
-        let before = (out.bytes.len(), out.questions.len());
-        encoder.start_row(&mut out.bytes);
-        for (index, field) in plan.fields.iter().enumerate() {
-            let shortcut = field.shortcut.as_ref();
-            if shortcut.is_some_and(|it| it.write(index, &scope.content, encoder, &mut out.bytes).is_some()) {
-                continue;
+        let FieldPlan { label, by_name, .. } = &self.fields[field];
+        match by_name {
+            _ if self.layout.hides_values => {
+                // Every message quotes the value, or starts with its digits.
+                let general = problem
+                    .split(['"', ':', '('])
+                    .next()
+                    .filter(|start| !start.contains(|it: char| it.is_ascii_digit()));
+                format!(
+                    "{label}: {}",
+                    general.map(str::trim).filter(|it| it.len() > 10).unwrap_or("the value is not valid")
+                )
             }
-            if let Err(problem) = field.write(index, &scope, encoder, out) {
-                out.bytes.truncate(before.0);
-                out.questions.truncate(before.1);
-                return Err(field.reason(&problem));
+            Some(ByName { key, .. }) => {
+                format!(
+                    "{label}: {}",
+                    problem.replace("(jdata->>'KEY')", &format!("(jdata->>'{}')", key.replace('\'', "''")))
+                )
             }
+            None => format!("{label}: {problem}"),
         }
-        Ok(scope.context.cut_values.get())
     }
 }
 
 impl FieldPlan {
     #[inline(never)]
-    fn write<'a>(
+    pub(super) fn write<'a>(
         &'a self,
         index: usize,
         scope: &Scope<'a>,
@@ -134,30 +130,25 @@ impl FieldPlan {
         match expr.map(|expr| scope.evaluate(expr)) {
             None => encoder.write_absent(&mut out.bytes),
             Some(Ok(Value::Null)) if self.refuses_null => {
-                return Err("the value is null or missing, but the column is NOT NULL".into());
+                return Err("the value is null or missing, but the column is NOT NULL or a match column".into());
             }
             Some(Ok(value)) => encoder.write_value(index, &value, &mut out.bytes),
             Some(Err(Fault::Invalid(problem))) => return Err(problem),
-            Some(Err(Fault::Unsure)) => {
-                let inputs = self.fallback_inputs.iter().map(|input| match scope.evaluate(input) {
-                    Ok(value) => Ok(value.into_owned()),
-                    Err(Fault::Invalid(problem)) => Err(problem),
-                    Err(Fault::Unsure) => Err("the value is out of range".into()),
-                });
-                let inputs = inputs.collect::<Result<_, _>>()?;
-                out.questions.push(Question { field: index, inputs, at: out.bytes.len() });
-            }
+            Some(Err(Fault::Unsure)) => out.questions.push(self.question(index, scope, out.bytes.len())?),
         }
         Ok(())
     }
 
-    fn reason(&self, problem: &str) -> String {
-        let reason = format!("{}: {problem}", self.label);
-        match &self.by_name {
-            Some(by_name) => {
-                reason.replace("(jdata->>'KEY')", &format!("(jdata->>'{}')", by_name.key.replace('\'', "''")))
-            }
-            None => reason,
-        }
+    pub(super) fn question<'a>(&'a self, field: usize, scope: &Scope<'a>, at: usize) -> Result<Question, Box<str>> {
+        let inputs = self
+            .fallback_inputs
+            .as_ref()
+            .ok_or("only the database could work this out, and an excluded field is never sent to it")?;
+        let inputs = inputs.iter().map(|input| match scope.evaluate(input) {
+            Ok(value) => Ok(value.into_owned()),
+            Err(Fault::Invalid(problem)) => Err(problem),
+            Err(Fault::Unsure) => Err("the value is out of range".into()),
+        });
+        Ok(Question { field, inputs: inputs.collect::<Result<_, _>>()?, at })
     }
 }

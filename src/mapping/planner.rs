@@ -5,6 +5,7 @@ use sqlparser::ast::SelectItem;
 use super::compile::{Compiler, TypeLookup, Typed};
 use super::expr::Expr;
 use super::metadata::METADATA;
+use super::new_columns::Room;
 use super::parse;
 use super::plan::{ByName, FieldPlan, Filling, Place, Plan};
 use super::remainder::{Inputs, Remainder};
@@ -13,6 +14,8 @@ use crate::config::{Job, Mapping, MessageFormat};
 use crate::model::{
     Column, ColumnDefault, Environment, Field, Identifier, Input, Layout, Origin, Output, ServerExpression, Table,
 };
+
+pub(super) const SECRET_ON_SERVER: &str = "it runs in the database, and an excluded field is never sent there; use only what the loader compiles, such as md5, sha256, lower and trim";
 
 /// All that a mapping can read by name.
 pub fn available_inputs(format: &MessageFormat) -> Vec<Input> {
@@ -28,8 +31,8 @@ pub(super) struct Planner<'a> {
     pub compiler: Compiler<'a>,
     pub inputs: Inputs,
     pub table: &'a Table,
-    layout: Layout,
-    fields: Vec<FieldPlan>,
+    pub layout: Layout,
+    pub fields: Vec<FieldPlan>,
     fillings: Vec<Filling>,
 }
 
@@ -41,11 +44,11 @@ pub(super) struct ColumnValue {
     pub by_name: Option<ByName>,
 }
 
-/// `is_sound` says of each mapping whether the database accepts it.
+/// `is_sound` says of each mapping, then of each rule, whether the database accepts it.
 ///
 /// The plan leaves out whatever has a problem, and must not run unless there are none.
 pub fn plan<'a>(
-    job: &Job,
+    job: &'a Job,
     is_sound: &[bool],
     table: &'a Table,
     environment: &'a Environment,
@@ -60,7 +63,8 @@ pub fn plan<'a>(
         fields: Vec::new(),
         fillings: table.columns.iter().map(unfilled).collect(),
     };
-    let mut problems = Vec::new();
+    let (shaping, mut problems) = (&job.output.shaping, Vec::new());
+    planner.compiler.exclude = &shaping.exclude;
     for (mapping, is_sound) in job.output.mappings.iter().zip(is_sound) {
         if let Err(problem) = planner.add_mapping(mapping, *is_sound) {
             problems.push(format!("{}: {problem}", mapping.label()));
@@ -83,19 +87,42 @@ pub fn plan<'a>(
             ));
         }
     }
-    if planner.layout.outputs.is_empty() && job.output.mappings.is_empty() {
+    if planner.layout.outputs.is_empty() && job.output.mappings.is_empty() && shaping.added_columns.is_none() {
         problems.push("nothing fills any column; add [[kafka.output.mappings]], or match by name with columns named like the input's".into());
     }
-    let Planner { compiler, inputs, layout, fields, fillings, .. } = planner;
+    let mut rules = Vec::new();
+    for (rule, _) in shaping.rules.iter().zip(&is_sound[job.output.mappings.len()..]).filter(|(_, is_sound)| **is_sound)
+    {
+        match planner.add_rule(rule) {
+            Ok(condition) => rules.push((rule.action, condition)),
+            Err(problem) => problems.push(format!("{}: {problem}", rule.label())),
+        }
+    }
+    let mut key_fields = |key: &str, names| {
+        planner.key_fields(names).map_err(|problem| problems.push(format!("{key}: {problem}"))).unwrap_or_default()
+    };
+    let matched = key_fields("match_columns", &shaping.match_columns);
+    let repeated = key_fields("dedup", shaping.dedup.as_ref().map_or(&[], |dedup| &dedup.columns));
+    planner.layout.dedup_fields = repeated.into_iter().map(|(field, _)| field).collect();
+    planner.layout.hides_values = !shaping.exclude.is_empty();
+    let key_columns = matched.into_iter().map(|(field, column)| planner.add_match_column(field, column)).collect();
+    let Planner { compiler: Compiler { mut paths, .. }, inputs, layout, fields, fillings, .. } = planner;
+    let room = shaping.added_columns.map(|limit| Room::new(table, limit));
+    paths.known_keys = room.as_ref().map(|room| room.taken.clone());
+    let (format, shaping, environment) = (job.input.format.clone(), shaping.clone(), environment.clone());
     (
         Plan {
             layout,
             fillings,
-            format: job.input.format.clone(),
+            format,
+            shaping,
             fields,
-            paths: compiler.paths,
+            rules,
+            key_columns,
+            room,
+            paths,
             wanted: inputs.paths,
-            environment: environment.clone(),
+            environment,
         },
         problems,
     )
@@ -110,11 +137,17 @@ impl Planner<'_> {
         }
         let remainder = self.inputs.remainder(&mapping.sql, &mut self.compiler);
         if let [index] = columns[..]
-            && let Some(typed) = self.compiled(&mapping.sql, &self.table.columns[index])
+            && let Some(typed) = self.compiled(&mapping.sql, self.table.columns[index].type_id)
         {
+            if typed.expr.reveals_secret() {
+                return Err("it would store an excluded field; hash it with md5 or sha256".into());
+            }
             let value = self.assigned(typed, remainder, &self.table.columns[index]);
             self.add_column(index, value);
             return Ok(());
+        }
+        if remainder.reads_secret {
+            return Err(SECRET_ON_SERVER.into());
         }
         for (name, typed) in remainder.inputs {
             if self.layout.fields.iter().all(|field| field.name != name) {
@@ -124,7 +157,7 @@ impl Planner<'_> {
                     label,
                     shortcut: Shortcut::of(&typed.expr, &typed.ty),
                     expr: typed.expr,
-                    fallback_inputs: Vec::new(),
+                    fallback_inputs: None,
                     refuses_null: false,
                     by_name: None,
                 });
@@ -135,17 +168,21 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn claim_column(&mut self, name: &Identifier, sql: &str) -> Result<usize, String> {
+    pub(super) fn column_named(&self, name: &Identifier) -> Result<usize, String> {
         let columns = &self.table.columns;
         let named = |name: &str| columns.iter().position(|column| column.name == name);
-        let index = named(&name.name).or_else(|| named(&name.as_written)).ok_or_else(|| {
+        named(&name.name).or_else(|| named(&name.as_written)).ok_or_else(|| {
             let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
             format!("the table has no column {}; it has {}", name.as_written, names.join(", "))
-        })?;
+        })
+    }
+
+    fn claim_column(&mut self, name: &Identifier, sql: &str) -> Result<usize, String> {
+        let index = self.column_named(name)?;
         if self.fillings[index].mapping.replace(sql.to_owned()).is_some() {
             return Err(format!("column {} is mapped twice; keep one mapping", name.as_written));
         }
-        if columns[index].default == ColumnDefault::Generated {
+        if self.table.columns[index].default == ColumnDefault::Generated {
             return Err(format!(
                 "column {} is GENERATED ALWAYS; remove the mapping, or make the column one that takes values",
                 name.as_written
@@ -154,10 +191,10 @@ impl Planner<'_> {
         Ok(index)
     }
 
-    pub(super) fn compiled(&mut self, sql: &str, column: &Column) -> Option<Typed> {
+    pub(super) fn compiled(&mut self, sql: &str, type_id: u32) -> Option<Typed> {
         match parse::select_list(sql)?.as_slice() {
             [SelectItem::UnnamedExpr(tree) | SelectItem::ExprWithAlias { expr: tree, .. }] => {
-                self.compiler.column_value(tree, column.type_id)
+                self.compiler.column_value(tree, type_id)
             }
             _ => None,
         }
@@ -177,28 +214,32 @@ impl Planner<'_> {
     }
 
     fn add_column(&mut self, index: usize, value: ColumnValue) {
-        let ColumnValue { typed, fallback, in_utc, by_name } = value;
-        let column = &self.table.columns[index];
+        let (column, ty) = (&self.table.columns[index], &value.typed.ty);
         self.fillings[index].runs_in =
-            Some(if typed.ty == column.ty && typed.ty.is_known() { Place::Loader } else { Place::Database });
+            Some(if *ty == column.ty && ty.is_known() { Place::Loader } else { Place::Database });
         self.layout.outputs.push(Output { columns: vec![index], origin: Origin::Field(self.fields.len()) });
-        self.layout.fields.push(Field {
-            name: format!("dgkafka_column_{index}"),
+        let field = self.add_plan(format!("column {}", column.name), value, column.refuses_null);
+        self.layout.fields.push(field);
+    }
+
+    /// Must come after all the fields. Gives its number.
+    pub(super) fn add_aside(&mut self, label: String, value: ColumnValue, refuses_null: bool) -> usize {
+        let field = self.add_plan(label, value, refuses_null);
+        self.layout.asides.push(field);
+        self.fields.len() - 1
+    }
+
+    fn add_plan(&mut self, label: String, value: ColumnValue, refuses_null: bool) -> Field {
+        let ColumnValue { typed, fallback: Remainder { sql, inputs, reads_secret }, in_utc, by_name } = value;
+        let field = Field {
+            name: format!("dgkafka_field_{}", self.fields.len()),
             ty: typed.ty.clone(),
             may_be_absent: by_name.as_ref().is_some_and(|it| it.when_missing.is_none()),
-            fallback: Some(ServerExpression {
-                sql: fallback.sql,
-                inputs: fallback.inputs.iter().map(as_input).collect(),
-                in_utc,
-            }),
-        });
-        self.fields.push(FieldPlan {
-            label: format!("column {}", column.name),
-            shortcut: Shortcut::of(&typed.expr, &typed.ty),
-            expr: typed.expr,
-            fallback_inputs: fallback.inputs.into_iter().map(|(_, input)| input.expr).collect(),
-            refuses_null: column.refuses_null,
-            by_name,
-        });
+            fallback: Some(ServerExpression { sql, inputs: inputs.iter().map(as_input).collect(), in_utc }),
+        };
+        let fallback_inputs = (!reads_secret).then(|| inputs.into_iter().map(|(_, input)| input.expr).collect());
+        let shortcut = Shortcut::of(&typed.expr, &typed.ty);
+        self.fields.push(FieldPlan { label, shortcut, expr: typed.expr, fallback_inputs, refuses_null, by_name });
+        field
     }
 }

@@ -19,6 +19,8 @@ pub(super) struct Inputs {
 pub(super) struct Remainder {
     pub sql: String,
     pub inputs: Vec<(String, Typed)>,
+    /// It names an excluded field.
+    pub reads_secret: bool,
 }
 
 impl Inputs {
@@ -42,8 +44,14 @@ impl Inputs {
     }
 
     pub(super) fn remainder(&mut self, sql: &str, compiler: &mut Compiler<'_>) -> Remainder {
+        let mut reads_secret = false;
         let sql = parse::select_list(sql).map_or(sql.to_owned(), |mut items| {
-            let _ = items.visit(&mut Extractor { inputs: self, compiler, subquery_depth: 0 });
+            let _ = items.visit(&mut Extractor {
+                inputs: self,
+                compiler,
+                subquery_depth: 0,
+                reads_secret: &mut reads_secret,
+            });
             parse::print(&items)
         });
         let candidates = compiler
@@ -53,7 +61,7 @@ impl Inputs {
             .chain(self.named.iter().map(|(name, value)| (name, value)));
         let inputs = candidates
             .filter(|(name, _)| sql.to_lowercase().contains(&name.to_lowercase()) && parse::mentions(&sql, name));
-        Remainder { inputs: inputs.map(|(name, value)| (name.clone(), value.clone())).collect(), sql }
+        Remainder { inputs: inputs.map(|(name, value)| (name.clone(), value.clone())).collect(), sql, reads_secret }
     }
 }
 
@@ -62,6 +70,7 @@ struct Extractor<'a, 'c> {
     compiler: &'a mut Compiler<'c>,
     /// In a subquery, `jdata` could be a column of some table, so the text there stays as it is.
     subquery_depth: usize,
+    reads_secret: &'a mut bool,
 }
 
 impl VisitorMut for Extractor<'_, '_> {
@@ -83,6 +92,7 @@ impl VisitorMut for Extractor<'_, '_> {
         {
             if let Expr::Path(path) = &value.expr {
                 self.inputs.note(path);
+                *self.reads_secret |= path.is_secret;
             }
             if self.subquery_depth == 0 {
                 *tree = ast::Expr::Identifier(Ident::new(self.inputs.name_of(value)));

@@ -39,7 +39,7 @@ impl Shortcut {
             Expr::Cell(index) => Origin::Cell(*index),
             Expr::Path(path) if !path.as_text => return None,
             Expr::Path(path) | Expr::FromJson(path, _)
-                if !path.is_jsonb && path.rest.is_empty() && !path.slots.is_empty() =>
+                if !path.is_jsonb && !path.is_secret && path.rest.is_empty() && !path.slots.is_empty() =>
             {
                 Origin::Json(path.slots.clone())
             }

@@ -10,8 +10,12 @@ pub struct Counts {
     pub loaded: u64,
     pub rejected: u64,
     pub tombstones: u64,
-    /// Rows that a trigger or a rule kept out of the table.
+    pub filtered: u64,
+    /// By an expectation, or by a trigger or a rule of the table.
     pub dropped: u64,
+    pub duplicates: u64,
+    /// Messages for which `delete_when` is true.
+    pub deletions: u64,
     /// Values that an explicit cast made shorter.
     pub cut_values: u64,
     /// Values of compiled mappings that the database had to work out.
@@ -20,14 +24,23 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// The names of the stored counters of an expectation's violations: today's, in UTC, and all.
+    pub fn violation_names(expectation: &str) -> [String; 2] {
+        let name = format!("violations of {expectation}");
+        [format!("{} {name}", chrono::Utc::now().date_naive()), name]
+    }
+
     /// The counters that are stored, under the names that they are stored by.
-    pub fn named(&self) -> [(&'static str, u64); 7] {
+    pub fn named(&self) -> [(&'static str, u64); 10] {
         [
             ("read", self.read),
             ("loaded", self.loaded),
             ("rejected", self.rejected),
             ("tombstones", self.tombstones),
+            ("filtered", self.filtered),
             ("dropped", self.dropped),
+            ("duplicates", self.duplicates),
+            ("deletions", self.deletions),
             ("cut_values", self.cut_values),
             ("bytes", self.bytes),
         ]
@@ -41,7 +54,10 @@ impl AddAssign for Counts {
         self.loaded += other.loaded;
         self.rejected += other.rejected;
         self.tombstones += other.tombstones;
+        self.filtered += other.filtered;
         self.dropped += other.dropped;
+        self.duplicates += other.duplicates;
+        self.deletions += other.deletions;
         self.cut_values += other.cut_values;
         self.asked_values += other.asked_values;
         self.bytes += other.bytes;

@@ -7,6 +7,22 @@ pub struct Layout {
     /// The values that the loader computes for each row, in order.
     pub fields: Vec<Field>,
     pub outputs: Vec<Output>,
+    /// Values that are in no row, such as conditions. Their numbers follow those of the fields.
+    pub asides: Vec<Field>,
+    /// The fields by which a row replaces or deletes another; none if rows are only added.
+    pub match_fields: Vec<usize>,
+    pub dedup_fields: Vec<usize>,
+    /// Nothing of a message may be kept with a reject, or said in an error.
+    pub hides_values: bool,
+    /// The rows are to be shown, not stored, and the table may be imagined.
+    pub is_preview: bool,
+}
+
+impl Layout {
+    #[inline]
+    pub fn field(&self, index: usize) -> &Field {
+        self.fields.get(index).unwrap_or_else(|| &self.asides[index - self.fields.len()])
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +71,7 @@ pub struct Input {
 pub struct Question {
     pub field: usize,
     pub inputs: Vec<Value<'static>>,
-    /// Where in the encoded rows the answer goes.
+    /// Where in the encoded rows the answer goes; for a condition, the document's number.
     pub at: usize,
 }
 
@@ -65,4 +81,6 @@ pub trait Encoder: Send + Sync {
     fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>);
     /// Leaves the field to its column's default.
     fn write_absent(&self, out: &mut Vec<u8>);
+    /// Sets `key` to bytes that are the same for rows whose `fields` are equal. False if one has no value.
+    fn key(&self, row: &[u8], fields: &[usize], key: &mut Vec<u8>) -> bool;
 }

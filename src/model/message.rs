@@ -28,7 +28,32 @@ pub trait Messages: Send + Sync {
     }
 }
 
+/// A copy that needs no source.
+pub struct OwnedMessage {
+    pub value: Option<Vec<u8>>,
+    pub key: Option<Vec<u8>>,
+    pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+    pub timestamp: Option<i64>,
+}
+
+impl OwnedMessage {
+    pub fn copy(messages: &dyn Messages, index: usize) -> Self {
+        let owned = <[u8]>::to_vec;
+        Self {
+            value: messages.value(index).map(owned),
+            key: messages.key(index).map(owned),
+            headers: messages.headers(index).iter().map(|it| (owned(it.name), it.value.map(owned))).collect(),
+            timestamp: messages.timestamp(index),
+        }
+    }
+
+    pub fn headers(&self) -> Vec<Header<'_>> {
+        self.headers.iter().map(|(name, value)| Header { name, value: value.as_deref() }).collect()
+    }
+}
+
 /// What a reader got in one go.
+#[derive(Clone)]
 pub struct Chunk {
     pub messages: Arc<dyn Messages>,
     pub runs: Vec<Run>,
@@ -128,9 +153,12 @@ impl<'a> Message<'a> {
 }
 
 /// A message, or one document of a split message, that is set aside.
+#[derive(Clone)]
 pub struct Reject<'a> {
     pub message: Message<'a>,
     pub part: u32,
+    /// It is not all of its message.
+    pub is_part: bool,
     pub payload: Option<&'a [u8]>,
     pub reason: &'a str,
 }

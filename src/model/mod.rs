@@ -18,7 +18,7 @@ pub use decimal::Decimal;
 pub use environment::{Environment, Zone};
 pub use error::{Error, ErrorKind, Result};
 pub use layout::{Encoder, Field, Input, Layout, Origin, Output, Question, ServerExpression};
-pub use message::{Chunk, Header, Message, Messages, Reject, Run, Size};
+pub use message::{Chunk, Header, Message, Messages, OwnedMessage, Reject, Run, Size};
 pub use name::{Identifier, TableName, quote_identifier, quote_literal};
 pub use position::{Advance, Claim, Extent, Partition, Position, Progress, Start};
 pub use table::{Column, ColumnDefault, NamedType, Table};

@@ -85,6 +85,13 @@ pub struct Claim {
     pub position: Position,
 }
 
+impl Claim {
+    /// For a reader whose messages will move no position.
+    pub fn for_reading(extent: &Extent, position: Position) -> Self {
+        Self { partition: extent.partition.clone(), topic_id: extent.topic_id.clone(), owner_epoch: 0, position }
+    }
+}
+
 /// One partition's part in a commit.
 #[derive(Clone, Debug)]
 pub struct Advance {

@@ -2,7 +2,7 @@
 
 use super::Type;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     pub columns: Vec<Column>,
 }
@@ -17,6 +17,8 @@ pub struct Column {
     /// A NULL is sure to be refused: no trigger can replace it first.
     pub refuses_null: bool,
     pub default: ColumnDefault,
+    /// By `add_columns`.
+    pub was_added: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

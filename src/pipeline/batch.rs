@@ -6,20 +6,16 @@ use std::ops::Range;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 
-use super::decode::{Decoded, Outcome, Record};
+use super::decode::{Decoded, Record};
+use crate::mapping::Outcome;
 use crate::model::{Advance, Chunk, Counts, Error, ErrorKind, Message, Partition, Reject, Result, Run};
+use crate::sink::Step;
 
 pub(super) struct Batch {
     /// Also what `now()` gives in it.
     pub started: DateTime<Utc>,
     pub records: Vec<Record>,
     chunks: Vec<(Chunk, Bytes)>,
-}
-
-impl Record {
-    pub(super) fn is_row(&self) -> bool {
-        matches!(self.outcome, Outcome::Row)
-    }
 }
 
 impl Batch {
@@ -48,10 +44,14 @@ impl Batch {
         Message { partition: &run.claim.partition, messages: &*chunk.messages, index: record.message as usize }
     }
 
-    /// The encoded rows of `range`, in as few pieces as can be, and their count.
-    pub(super) fn rows(&self, range: Range<usize>) -> (Vec<Bytes>, usize) {
+    pub(super) fn row_of(&self, record: &Record) -> &[u8] {
+        &self.chunks[record.chunk as usize].1[record.row.clone()]
+    }
+
+    /// The rows of `records`, in as few pieces as can be.
+    pub(super) fn step<'r>(&self, records: impl Iterator<Item = &'r Record>, is_deletion: bool) -> Step {
         let (mut pieces, mut count) = (Vec::<(u32, Range<usize>)>::new(), 0);
-        for record in self.records[range].iter().filter(|record| record.is_row()) {
+        for record in records {
             count += 1;
             match pieces.last_mut() {
                 Some((chunk, bytes)) if *chunk == record.chunk && bytes.end == record.row.start => {
@@ -60,7 +60,11 @@ impl Batch {
                 _ => pieces.push((record.chunk, record.row.clone())),
             }
         }
-        (pieces.into_iter().map(|(chunk, bytes)| self.chunks[chunk as usize].1.slice(bytes)).collect(), count)
+        Step {
+            rows: pieces.into_iter().map(|(chunk, bytes)| self.chunks[chunk as usize].1.slice(bytes)).collect(),
+            count,
+            is_deletion,
+        }
     }
 
     /// How far `range` takes each partition.
@@ -93,7 +97,11 @@ impl Batch {
         for record in &self.records[range] {
             match &record.outcome {
                 Outcome::NoMessage => continue,
-                Outcome::Tombstone => counts.tombstones += 1,
+                Outcome::Tombstone | Outcome::DeletingTombstone => counts.tombstones += 1,
+                Outcome::Deletion => counts.deletions += 1,
+                Outcome::Filtered => counts.filtered += 1,
+                Outcome::Dropped => counts.dropped += 1,
+                Outcome::Row if record.is_duplicate => counts.duplicates += 1,
                 Outcome::Row => {
                     counts.loaded += 1;
                     counts.cut_values += u64::from(record.cut_values);
@@ -102,7 +110,8 @@ impl Batch {
                     let message = self.message_of(record);
                     let payload =
                         message.value().map(|value| &value[record.payload.start as usize..record.payload.end as usize]);
-                    rejects.push(Reject { message, part: record.part, payload, reason });
+                    let is_part = payload.map(<[u8]>::len) != message.value().map(<[u8]>::len);
+                    rejects.push(Reject { message, part: record.part, is_part, payload, reason });
                 }
             }
             counts.read += u64::from(record.part == 0);

@@ -3,14 +3,12 @@
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, select_biased};
-use rayon::prelude::*;
 
 use super::Prepared;
 use super::batch::Batch;
-use super::decode::{Decoded, decode};
 use super::lanes::Halt;
-use crate::model::{Chunk, Question, Result, Size};
-use crate::sink::{Answer, Oracle};
+use super::row_maker::RowMaker;
+use crate::model::{Chunk, Result, Size};
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
@@ -22,11 +20,9 @@ pub(super) struct Settings {
 }
 
 pub(super) struct Batcher<'a> {
-    prepared: &'a Prepared,
+    maker: RowMaker<'a>,
     settings: Settings,
     chunks: Receiver<Chunk>,
-    /// Connected when it is first needed, which for most jobs is never.
-    oracle: Option<Box<dyn Oracle>>,
     /// Taken into the batch, but not decoded yet.
     waiting: Vec<Chunk>,
     size: Size,
@@ -36,7 +32,14 @@ pub(super) struct Batcher<'a> {
 
 impl<'a> Batcher<'a> {
     pub(super) fn new(prepared: &'a Prepared, settings: Settings, chunks: Receiver<Chunk>) -> Self {
-        Self { prepared, settings, chunks, oracle: None, waiting: Vec::new(), size: Size::default(), left_over: None }
+        Self {
+            maker: RowMaker::new(prepared, settings.keeps_messages),
+            settings,
+            chunks,
+            waiting: Vec::new(),
+            size: Size::default(),
+            left_over: None,
+        }
     }
 
     pub(super) fn run(mut self, committer: &Sender<Batch>, halt: &Halt<'_>) -> Result<()> {
@@ -90,34 +93,7 @@ impl<'a> Batcher<'a> {
     }
 
     fn decode_waiting(&mut self, batch: &mut Batch) -> Result<()> {
-        let (prepared, now) = (self.prepared, batch.started.timestamp_micros());
-        let keeps_messages = self.settings.keeps_messages;
-        let decode = |chunk| {
-            let mut part = decode(prepared, chunk, now);
-            if !keeps_messages {
-                part.release_messages();
-            }
-            part
-        };
-        let mut parts: Vec<Decoded> = self.waiting.par_drain(..).map(decode).collect();
-        if parts.iter().any(|part| !part.rows.questions.is_empty()) {
-            let mut answers = self.ask(&parts)?;
-            parts.iter_mut().for_each(|part| part.fill_in(&prepared.plan, |question| answers[question.field].next()));
-        }
-        parts.into_iter().for_each(|part| batch.push(part));
-        Ok(())
-    }
-
-    /// For each field, the answers to its questions in their order.
-    fn ask(&mut self, parts: &[Decoded]) -> Result<Vec<std::vec::IntoIter<Answer>>> {
-        let oracle = match &mut self.oracle {
-            Some(oracle) => oracle,
-            none => none.insert(self.prepared.loader.clone().oracle()?),
-        };
-        let mut by_field: Vec<Vec<&Question>> = vec![Vec::new(); self.prepared.plan.layout.fields.len()];
-        for question in parts.iter().flat_map(|part| &part.rows.questions) {
-            by_field[question.field].push(question);
-        }
-        by_field.iter().map(|questions| Ok(oracle.answer(questions)?.into_iter())).collect()
+        let new_columns = self.maker.add(&mut self.waiting, batch)?;
+        if new_columns.is_empty() { Ok(()) } else { Err(self.maker.grow_table(&new_columns)) }
     }
 }

@@ -4,18 +4,20 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crossbeam_channel::Receiver;
-
+use super::Prepared;
 use super::batch::Batch;
-use super::decode::Outcome;
+use super::decode::Record;
 use super::error_limit::{Breach, Guard};
 use super::isolation::Search;
-use crate::model::{Error, ErrorKind, Result};
+use super::steps::steps;
+use crate::mapping::Outcome;
+use crate::model::{Advance, Counts, Error, ErrorKind, Reject, Result};
 use crate::observe::Status;
-use crate::sink::{Ledger, Writer, Written};
+use crate::sink::{Changes, Ledger, Writer, Written};
 
 pub(super) struct Committer<'a> {
-    pub writer: Box<dyn Writer>,
+    pub writer: &'a mut dyn Writer,
+    pub prepared: &'a Prepared,
     pub guard: &'a Mutex<Guard>,
     pub status: &'a Status,
     pub max_rows: usize,
@@ -24,19 +26,25 @@ pub(super) struct Committer<'a> {
 }
 
 impl Committer<'_> {
-    pub(super) fn run(mut self, batches: &Receiver<Batch>) -> Result<()> {
-        for mut batch in batches {
-            let mut start = 0;
-            while start < batch.records.len() {
-                // Split messages can give more rows than a batch may have. Each still stays whole.
-                let most = batch.records.len().min(start.saturating_add(self.max_rows));
-                let mut ends = (start + 1..=most).rev().chain(most..=batch.records.len());
-                let end = ends.find(|end| batch.is_between_messages(*end)).unwrap_or(most);
-                self.store(&mut batch, start..end)?;
-                start = end;
-            }
+    pub(super) fn store_all(&mut self, batch: &mut Batch) -> Result<()> {
+        let mut start = 0;
+        while start < batch.records.len() {
+            // Split messages can give more rows than a batch may have. Each still stays whole.
+            let most = batch.records.len().min(start.saturating_add(self.max_rows));
+            let mut ends = (start + 1..=most).rev().chain(most..=batch.records.len());
+            let end = ends.find(|end| batch.is_between_messages(*end)).unwrap_or(most);
+            self.store(batch, start..end)?;
+            start = end;
         }
         Ok(())
+    }
+
+    /// Which rows are repeats depends on which were rejected, so each offer works that out anew.
+    fn changes(&mut self, batch: &mut Batch, range: Range<usize>) -> Result<Changes> {
+        let dedup = self.prepared.dedup.as_ref();
+        let keys =
+            dedup.map(|dedup| dedup.judge(self.prepared, batch, range.clone(), |keys| self.writer.known_keys(keys)));
+        Ok(Changes { keys: keys.transpose()?.unwrap_or_default(), steps: steps(self.prepared, batch, range) })
     }
 
     fn store(&mut self, batch: &mut Batch, mut rest: Range<usize>) -> Result<()> {
@@ -44,10 +52,13 @@ impl Committer<'_> {
         let mut verdict = Ok(());
         while !rest.is_empty() {
             let offered = rest.start..search.next_end(&batch.records, rest.end);
-            let (rows, count) = batch.rows(offered.clone());
-            let accepted = match self.writer.write(&rows, count)? {
-                Written::Accepted(accepted) => accepted,
-                Written::Refused { reason, .. } if count == 0 => return Err(Error::new(ErrorKind::Target, reason)),
+            let changes = self.changes(batch, offered.clone())?;
+            let kept_out = match self.writer.write(&changes)? {
+                Written::Accepted { kept_out } => kept_out,
+                Written::Contended => continue,
+                Written::Refused { reason, .. } if changes.steps.iter().all(|step| step.count == 0) => {
+                    return Err(Error::new(ErrorKind::Target, reason));
+                }
                 Written::Refused { reason, row } => {
                     if let Some(needs_messages) = self.needs_messages {
                         needs_messages.store(true, Ordering::Relaxed);
@@ -74,7 +85,7 @@ impl Committer<'_> {
                     .rfind(|end| batch.is_between_messages(*end))
                     .unwrap_or(rest.start);
             } else {
-                self.commit(batch, offered.clone(), accepted)?;
+                self.commit(batch, offered.clone(), kept_out)?;
                 rest.start = offered.end;
             }
         }
@@ -85,31 +96,41 @@ impl Committer<'_> {
         self.guard.lock().unwrap_or_else(PoisonError::into_inner).admit(&batch.records[range])
     }
 
-    fn commit(&mut self, batch: &Batch, range: Range<usize>, accepted: u64) -> Result<()> {
+    fn commit(&mut self, batch: &Batch, range: Range<usize>, kept_out: u64) -> Result<()> {
         let (mut counts, rejects) = batch.account(range.clone());
-        counts.dropped = counts.loaded.saturating_sub(accepted);
-        counts.loaded -= counts.dropped;
-        let advances = batch.advances(range)?.into_iter().map(|advance| {
-            let end = self.status.end_of(&advance.claim.partition).max(advance.to.offset);
-            (advance, end)
-        });
-        let ledger = Ledger { advances: advances.collect(), rejects, counts, started: batch.started };
-        let advances = ledger.advances.iter().map(|(advance, _)| advance);
-        if let Err(error) = self.writer.commit(&ledger) {
-            self.status.note_doubt(advances, counts);
+        (counts.dropped, counts.loaded) = (counts.dropped + kept_out, counts.loaded - kept_out);
+        let counters = self.counters(&batch.records[range.clone()], counts);
+        let advances = batch.advances(range)?;
+        let with_end =
+            |advance: &Advance| (advance.clone(), self.status.end_of(&advance.claim.partition).max(advance.to.offset));
+        let ledger = Ledger {
+            advances: advances.iter().map(with_end).collect(),
+            rejects: rejects.clone(),
+            counters,
+            started: batch.started,
+            replayed: None,
+        };
+        if let Err(error) = self.writer.commit(ledger) {
+            self.status.note_doubt(advances.iter(), counts);
             return Err(error);
         }
-        self.status.note_commit(advances, counts);
+        self.status.note_commit(advances.iter(), counts);
         tracing::debug!("committed {} messages: {} loaded, {} rejected", counts.read, counts.loaded, counts.rejected);
-        for reject in &ledger.rejects {
-            tracing::debug!(
-                "rejected {} offset {}: {}",
-                reject.message.partition,
-                reject.message.offset(),
-                reject.reason
-            );
+        for Reject { message, reason, .. } in rejects {
+            tracing::debug!("rejected {} offset {}: {reason}", message.partition, message.offset());
         }
         Ok(())
+    }
+
+    fn counters(&self, records: &[Record], counts: Counts) -> Vec<(String, i64)> {
+        let mut counters = Vec::from(counts.named().map(|(name, count)| (name.to_owned(), count as i64)));
+        for (index, rule) in
+            self.prepared.plan.shaping.rules.iter().enumerate().filter(|(_, rule)| rule.is_expectation())
+        {
+            let violations = records.iter().filter(|record| record.violations >> index & 1 == 1).count();
+            counters.extend(Counts::violation_names(&rule.name).map(|name| (name, violations as i64)));
+        }
+        counters
     }
 }
 

@@ -4,18 +4,9 @@ use std::ops::Range;
 
 use super::Prepared;
 use crate::format::{Place, for_each_document};
-use crate::mapping::{Plan, RowOutput};
+use crate::mapping::{Built, Outcome, Plan, RowOutput, Verdicts};
 use crate::model::{Chunk, Message, Question};
 use crate::sink::Answer;
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
-    Row,
-    Rejected(Box<str>),
-    Tombstone,
-    /// Stands for a run that only moves its partition's position.
-    NoMessage,
-}
 
 /// One document. Unless messages are split, that is one message.
 pub(super) struct Record {
@@ -29,9 +20,21 @@ pub(super) struct Record {
     pub payload: Range<u32>,
     /// Within the chunk's encoded rows.
     pub row: Range<usize>,
-    pub cut_values: u32,
-    pub asked_values: u32,
+    pub cut_values: u16,
+    pub asked_values: u16,
+    pub violations: u32,
+    /// The message's timestamp, in a job that drops duplicates.
+    pub time: i64,
+    /// As of the last offer to the database.
+    pub is_duplicate: bool,
     pub outcome: Outcome,
+}
+
+impl Record {
+    /// Whether it has a row for the database to judge.
+    pub(super) fn is_row(&self) -> bool {
+        matches!(self.outcome, Outcome::Row | Outcome::Deletion | Outcome::DeletingTombstone)
+    }
 }
 
 pub(super) struct Decoded {
@@ -40,49 +43,51 @@ pub(super) struct Decoded {
     pub records: Vec<Record>,
 }
 
-pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
-    let mut builder = prepared.plan.row_builder(&*prepared.loader, now);
-    let mut rows = RowOutput { bytes: Vec::with_capacity(chunk.size.bytes), questions: Vec::new() };
+pub(super) fn decode(prepared: &Prepared, chunk: Chunk, verdicts: &Verdicts, now: i64) -> Decoded {
+    let mut builder = prepared.plan.row_builder(&*prepared.loader, verdicts, now);
+    let mut rows = RowOutput { bytes: Vec::with_capacity(chunk.size.bytes), ..RowOutput::default() };
     let mut records = Vec::with_capacity(chunk.size.messages);
+    let needs_times = prepared.plan.shaping.dedup.is_some();
+    let (mut written, mut asked) = (0, 0);
     for (run_index, run) in chunk.runs.iter().enumerate() {
-        let blank = |message: usize, outcome| Record {
-            chunk: 0,
-            run: run_index as u32,
-            message: message as u32,
-            part: 0,
-            payload: 0..0,
-            row: 0..0,
-            cut_values: 0,
-            asked_values: 0,
-            outcome,
+        let mut note = |message: usize, part, payload: Range<usize>, time, built: Built, rows: &RowOutput| {
+            records.push(Record {
+                chunk: 0,
+                run: run_index as u32,
+                message: message as u32,
+                part,
+                payload: payload.start as u32..payload.end as u32,
+                row: std::mem::replace(&mut written, rows.bytes.len())..rows.bytes.len(),
+                cut_values: built.cut_values.try_into().unwrap_or(u16::MAX),
+                asked_values: (rows.questions.len() - std::mem::replace(&mut asked, rows.questions.len())) as u16,
+                violations: built.violations,
+                time,
+                is_duplicate: false,
+                outcome: built.outcome,
+            });
         };
         if run.messages.is_empty() {
-            records.push(blank(run.messages.start, Outcome::NoMessage));
+            note(run.messages.start, 0, 0..0, now, Outcome::NoMessage.into(), &rows);
         }
         for index in run.messages.clone() {
             let message = Message { partition: &run.claim.partition, messages: &*chunk.messages, index };
-            let value = message.value().unwrap_or_default();
+            let (value, time) = (
+                message.value().unwrap_or_default(),
+                needs_times.then(|| message.timestamp()).flatten().unwrap_or(now),
+            );
             let mut part = 0;
             for_each_document(&prepared.plan.format, value, |Place { document, payload }| {
-                let (start, asked) = (rows.bytes.len(), rows.questions.len());
-                let (outcome, cut_values) = match builder.build(&value[document], message, &mut rows) {
-                    Ok(cut_values) => (Outcome::Row, cut_values),
-                    Err(reason) => (Outcome::Rejected(reason.into()), 0),
-                };
-                let (payload, asked_values) =
-                    (payload.start as u32..payload.end as u32, (rows.questions.len() - asked) as u32);
-                records.push(Record {
-                    part,
-                    payload,
-                    row: start..rows.bytes.len(),
-                    cut_values,
-                    asked_values,
-                    ..blank(index, outcome)
-                });
+                let built = builder.build(&value[document], message, &mut rows);
+                note(index, part, payload, time, built, &rows);
                 part += 1;
             });
             if part == 0 {
-                records.push(blank(index, Outcome::Tombstone));
+                let built = if value.is_empty() {
+                    builder.build_tombstone(message, &mut rows)
+                } else {
+                    Outcome::Tombstone.into()
+                };
+                note(index, 0, 0..0, time, built, &rows);
             }
         }
     }
@@ -91,18 +96,18 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, now: i64) -> Decoded {
 
 impl Decoded {
     /// Puts the database's answers into the holes of the rows, or rejects the rows that it refused.
-    pub(super) fn fill_in(&mut self, plan: &Plan, mut answer: impl FnMut(&Question) -> Option<Answer>) {
-        let RowOutput { bytes: holed, questions } = std::mem::take(&mut self.rows);
+    pub(super) fn fill_in(&mut self, plan: &Plan, mut answer: impl FnMut(&Question) -> Answer) {
+        let RowOutput { bytes: holed, questions, .. } = std::mem::take(&mut self.rows);
         let (whole, mut questions) = (&mut self.rows.bytes, questions.iter());
         whole.reserve(holed.len() + 16 * questions.len());
         for record in &mut self.records {
             let (start, mut copied) = (whole.len(), record.row.start);
-            for question in questions.by_ref().take(record.asked_values as usize) {
+            for question in questions.by_ref().take(record.asked_values.into()) {
                 whole.extend_from_slice(&holed[copied..question.at]);
                 copied = question.at;
-                match answer(question).unwrap_or_else(|| Err("the database gave no value".into())) {
+                match answer(question) {
                     Ok(cell) => whole.extend_from_slice(&cell),
-                    Err(problem) if record.outcome == Outcome::Row => {
+                    Err(problem) if record.is_row() => {
                         record.outcome = Outcome::Rejected(plan.reason(question.field, &problem).into())
                     }
                     Err(_) => {}

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::decode::{Outcome, Record};
+use super::decode::Record;
 use crate::config::ErrorLimit;
+use crate::mapping::Outcome;
 
 /// With no limit set, this many rejects in a row mean that the table or a mapping is broken.
 const LONGEST_STREAK: u64 = 1000;
@@ -37,14 +38,14 @@ impl Guard {
         for (at, record) in records.iter().enumerate() {
             self.seen += u64::from(record.outcome != Outcome::NoMessage);
             match record.outcome {
-                Outcome::Row => self.streak = 0,
+                Outcome::Row | Outcome::Deletion | Outcome::DeletingTombstone => self.streak = 0,
                 Outcome::Rejected(_) => {
                     let Some(what) = self.count_reject() else { continue };
                     // Leaving a streak unread keeps restarts from draining the topic bit by bit.
                     let after_last_row = || records[..at].iter().rposition(Record::is_row).map_or(0, |row| row + 1);
                     return Err(Breach { at, keep: if self.limit.is_some() { at } else { after_last_row() }, what });
                 }
-                Outcome::Tombstone | Outcome::NoMessage => {}
+                Outcome::Tombstone | Outcome::Filtered | Outcome::Dropped | Outcome::NoMessage => {}
             }
         }
         Ok(())

@@ -69,12 +69,20 @@ impl Lanes<'_> {
         let guard = &Mutex::new(Guard::new(self.job.output.error_limit, status.snapshot().counts.rejected));
         let halt = &Halt { stop: self.stop, is_over: AtomicBool::new(false) };
         let (mut lanes, mut tasks) = (Vec::new(), Vec::<Box<dyn FnOnce() -> Result<()> + Send>>::new());
-        for writer in writers {
+        for mut writer in writers {
             let ((lane, chunks), (hand_over, batches)) = (bounded(width + 1), bounded(0));
             lanes.push(lane);
             tasks.push(Box::new(move || Batcher::new(prepared, settings, chunks).run(&hand_over, halt)));
             tasks.push(Box::new(move || {
-                Committer { writer, guard, status, max_rows: limit.messages, needs_messages }.run(&batches)
+                let mut committer = Committer {
+                    writer: &mut *writer,
+                    prepared,
+                    guard,
+                    status,
+                    max_rows: limit.messages,
+                    needs_messages,
+                };
+                batches.into_iter().try_for_each(|mut batch| committer.store_all(&mut batch))
             }));
         }
         for (reader, lane) in readers.into_iter().zip(lanes.into_iter().cycle()) {

@@ -47,6 +47,7 @@ pub fn reconcile(
             seen_epoch: progress.map(|it| it.owner_epoch),
             move_to: None,
             gap: None,
+            repeats: None,
         };
         // A partition that was added to a known topic is new from its first offset on.
         let is_started_here = moves.reset.is_some() || is_new_topic(extent);
@@ -54,11 +55,14 @@ pub fn reconcile(
         if is_started_here || progress.is_none() {
             request.move_to = Some(offset);
         }
+        let same_log = progress.filter(|progress| moves.reset.is_some() && replacement(progress, extent).is_none());
+        request.repeats =
+            same_log.map(|progress| offset..progress.position.offset).filter(|offsets| !offsets.is_empty());
         let replaced = progress.filter(|_| moves.reset.is_none()).and_then(|progress| replacement(progress, extent));
         if let Some((what, resume)) = replaced.map(|what| (what, extent.earliest)).or_else(|| shortfall(offset, extent))
         {
             losses.push(format!("{}: {what}", extent.partition));
-            (request.move_to, request.gap) = (Some(resume), Some((offset, format!("lost: {what}"))));
+            (request.move_to, request.gap) = (Some(resume), Some((offset, what)));
         }
         requests.push(request);
     }

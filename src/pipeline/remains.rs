@@ -7,21 +7,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::decode::{Decoded, Outcome};
-use crate::model::{Header, Messages, Position};
+use super::decode::Decoded;
+use crate::mapping::Outcome;
+use crate::model::{Header, Messages, OwnedMessage, Position};
 
 struct Remains {
     /// The index of the first of `positions`.
     first: usize,
     positions: Vec<Position>,
-    whole: HashMap<usize, Whole>,
-}
-
-struct Whole {
-    value: Option<Vec<u8>>,
-    key: Option<Vec<u8>>,
-    headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
-    timestamp: Option<i64>,
+    whole: HashMap<usize, OwnedMessage>,
 }
 
 impl Decoded {
@@ -32,13 +26,8 @@ impl Decoded {
         let mut whole = HashMap::new();
         for record in self.records.iter().filter(|it| it.asked_values > 0 || matches!(it.outcome, Outcome::Rejected(_)))
         {
-            let (index, owned) = (record.message as usize, <[u8]>::to_vec);
-            whole.entry(index).or_insert_with(|| Whole {
-                value: messages.value(index).map(owned),
-                key: messages.key(index).map(owned),
-                headers: messages.headers(index).iter().map(|it| (owned(it.name), it.value.map(owned))).collect(),
-                timestamp: messages.timestamp(index),
-            });
+            let index = record.message as usize;
+            whole.entry(index).or_insert_with(|| OwnedMessage::copy(messages, index));
         }
         let (first, positions) = (indexes.start, indexes.map(|index| messages.position_after(index)).collect());
         self.chunk.messages = Arc::new(Remains { first, positions, whole });
@@ -55,8 +44,7 @@ impl Messages for Remains {
     }
 
     fn headers(&self, index: usize) -> Vec<Header<'_>> {
-        let headers = self.whole.get(&index).into_iter().flat_map(|whole| &whole.headers);
-        headers.map(|(name, value)| Header { name, value: value.as_deref() }).collect()
+        self.whole.get(&index).map_or(Vec::new(), OwnedMessage::headers)
     }
 
     fn timestamp(&self, index: usize) -> Option<i64> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::lanes::Lanes;
 use super::ownership::Ownership;
 use super::watch::{Ending, Watch};
-use super::{LoadOptions, Moves, Prepared, prepare, reconcile};
+use super::{LoadOptions, Moves, Prepared, Purpose, prepare, reconcile};
 use crate::config::Job;
 use crate::model::{Partition, Progress, Result};
 use crate::observe::Status;
@@ -52,7 +52,7 @@ impl<'a> Run<'a> {
         let sink = &*sink::open(job)?;
         let source = &*source::open(&job.input.cluster, &sink.names().group)?;
         sink.end_abandoned()?;
-        let prepared = &prepare(job, sink)?;
+        let prepared = &prepare(job, sink, Purpose::Load)?;
         sink.check_access()?;
         source.greet()?;
         let found = sink.progress()?;
@@ -72,6 +72,13 @@ impl<'a> Run<'a> {
         };
         let requests = reconcile(job, sink, source, &extents, &stored, moves)?;
         let claims = self.ownership.claim(sink, &requests)?;
+        // Keys of rows that are gone would keep a reload from filling the table again.
+        if let Some(dedup) = &prepared.dedup
+            && (moves.reset.is_some() || stored.is_empty())
+            && !sink.may_have_rows()?
+        {
+            dedup.forget_all(sink)?;
+        }
         self.announce(sink, prepared, &requests, &stored, claims.len());
         self.first_claim.get_or_insert_with(Instant::now);
         self.diverged.clear();
@@ -81,7 +88,8 @@ impl<'a> Run<'a> {
         status.note_claims(&claims);
         status.note_ends(&extents);
         let (ends, ownership) = (self.ends.as_ref(), &self.ownership);
-        let watch = Watch { sink, source, ownership, status, stop, extents: &extents, ends };
+        let watch =
+            Watch { dedup: prepared.dedup.as_ref(), sink, source, ownership, status, stop, extents: &extents, ends };
         let ending = Lanes { needs_messages: &self.needs_messages, job, prepared, source, status, stop, ends }
             .run(claims, |faults| watch.run(faults));
         match &ending {
@@ -102,7 +110,7 @@ impl<'a> Run<'a> {
         let (names, partitions) = (sink.names(), requests.len());
         for ClaimRequest { extent, gap, .. } in requests {
             if let Some((_, what)) = gap {
-                tracing::warn!("{}: {what}; this is recorded in {}", extent.partition, names.reject_table);
+                tracing::warn!("{}: lost: {what}; this is recorded in {}", extent.partition, names.reject_table);
             }
         }
         if self.ownership.is_shared() && claimed > 0 {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
+use super::dedup::Dedup;
 use super::ownership::Ownership;
 use crate::model::{Error, ErrorKind, Extent, Partition, Result};
 use crate::observe::Status;
@@ -25,6 +26,7 @@ pub(super) enum Ending {
 
 pub(super) struct Watch<'a> {
     pub sink: &'a dyn Sink,
+    pub dedup: Option<&'a Dedup>,
     pub source: &'a dyn Source,
     pub ownership: &'a Ownership,
     pub status: &'a Status,
@@ -36,10 +38,19 @@ pub(super) struct Watch<'a> {
 impl Watch<'_> {
     pub(super) fn run(&self, faults: &Receiver<Error>) -> Result<Ending> {
         let (mut surveyed, mut source_fault, mut published) = (Instant::now(), None, None);
+        let mut pruned = None;
+        let mut prune = |extents: &[Extent]| {
+            self.dedup.map_or(Ok(()), |dedup| dedup.prune(self.sink, &self.sink.progress()?, extents, &mut pruned))
+        };
         loop {
             match faults.recv_timeout(TICK) {
                 Ok(fault) => return Err(fault),
-                Err(RecvTimeoutError::Disconnected) if self.is_done()? => return Ok(Ending::Done),
+                Err(RecvTimeoutError::Disconnected) if self.is_done()? => {
+                    if self.dedup.is_some() && !self.stop.load(Ordering::Relaxed) {
+                        prune(&self.source.survey()?)?;
+                    }
+                    return Ok(Ending::Done);
+                }
                 Err(RecvTimeoutError::Disconnected) => thread::sleep(TICK),
                 Err(RecvTimeoutError::Timeout) => {}
             }
@@ -66,6 +77,7 @@ impl Watch<'_> {
                 (Ok(_), Some(_)) => return Err(Error::new(ErrorKind::Stale, "the brokers answer again")),
                 (Ok(now), None) => {
                     self.compare(&now)?;
+                    prune(&now)?;
                     if published.replace(batches) != Some(batches) {
                         self.ownership.publish(self.source, &self.status.committed());
                     }

@@ -1,18 +1,20 @@
 //! Where rows go, and with them the job's progress. The database is the only truth about both.
 
 mod postgres;
+mod transaction;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use chrono::{DateTime, Utc};
+pub use transaction::{Changes, KeyChange, KnownKey, Ledger, RejectPlace, Step, StoredReject, Writer, Written};
 
 use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
 use crate::model::{
-    Advance, Claim, Counts, Encoder, Environment, Extent, Input, Layout, NamedType, Progress, Question, Reject, Result,
-    Size, Table,
+    Claim, Encoder, Environment, Extent, Identifier, Input, Layout, NamedType, Progress, Question, Result, Size, Table,
+    Type,
 };
 
 /// One job's view of its database, as it was when it was opened.
@@ -27,7 +29,13 @@ pub trait Sink {
     /// The inner error lists all that the table would not take.
     fn loader(&self, layout: &Layout) -> Result<Result<Arc<dyn Loader>, Vec<String>>>;
 
-    fn create_output_table(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<()>;
+    /// The columns that a table made from `mappings` would have.
+    fn result_columns(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<Vec<(String, Type)>>;
+    /// For a preview: takes the output table to exist, and to have these columns too.
+    fn imagine_columns(&mut self, columns: Vec<(String, Type)>);
+    fn create_output_table(&self, inputs: &[Input], mappings: &[Mapping], key: &[Identifier]) -> Result<()>;
+    /// Whether all the bookkeeping tables exist.
+    fn is_set_up(&self) -> Result<bool>;
     /// Gives each table's name, and whether it is new.
     fn create_bookkeeping(&self) -> Result<Vec<(String, bool)>>;
     /// Fails with each table that is missing and each right that the user lacks.
@@ -55,6 +63,17 @@ pub trait Sink {
     fn totals(&self) -> Result<BTreeMap<String, i64>>;
     /// `None` if the user may not read them.
     fn reject_count(&self) -> Result<Option<i64>>;
+
+    fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>>;
+    /// Forgets some of the keys with this prefix whose last time is `before`, or any. True if none is left.
+    fn forget_keys(&self, prefix: &[u8], before: Option<i64>) -> Result<bool>;
+
+    /// The time by which rejects are stamped.
+    fn clock(&self) -> Result<DateTime<Utc>>;
+    /// For each document that was rejected before then, its rows and its size.
+    fn reject_places(&self, before: DateTime<Utc>) -> Result<VecDeque<(Vec<RejectPlace>, i64)>>;
+    /// Reads as many from the front of `places` as make a batch.
+    fn take_rejects(&self, places: &mut VecDeque<(Vec<RejectPlace>, i64)>) -> Result<Vec<StoredReject>>;
 }
 
 /// The job's names as the database resolves them.
@@ -85,6 +104,8 @@ pub struct ClaimRequest {
     pub move_to: Option<i64>,
     /// The first offset that the move gives up for lost, and what to record about it.
     pub gap: Option<(i64, String)>,
+    /// The offsets that the move goes back over.
+    pub repeats: Option<Range<i64>>,
 }
 
 /// What is fast for a sink.
@@ -106,35 +127,13 @@ pub trait Loader: Encoder {
 /// An encoded value, or why its row is bad.
 pub type Answer = Result<Vec<u8>, String>;
 
-/// Works out the values that compiled code is unsure of.
+/// Does for the making of rows what only the database can.
 pub trait Oracle: Send {
     /// The questions are all about one field.
     fn answer(&mut self, questions: &[&Question]) -> Result<Vec<Answer>>;
-}
-
-/// Stores rows and their ledger together or not at all.
-pub trait Writer: Send {
-    /// Opens a transaction with these rows. Unless they are refused, `commit` or `roll_back` follows.
-    fn write(&mut self, rows: &[Bytes], count: usize) -> Result<Written>;
-    /// Fails, storing nothing, unless every advance starts at the stored position and epoch.
-    fn commit(&mut self, ledger: &Ledger<'_>) -> Result<()>;
-    fn roll_back(&mut self) -> Result<()>;
-}
-
-pub enum Written {
-    /// This many went into the table; a trigger can keep rows out.
-    Accepted(u64),
-    /// At least one row is bad. `row` is a guess at which.
-    Refused { reason: String, row: Option<usize> },
-}
-
-/// What is committed with the rows.
-pub struct Ledger<'a> {
-    /// One for each partition, with that partition's end as last seen.
-    pub advances: Vec<(Advance, i64)>,
-    pub rejects: Vec<Reject<'a>>,
-    pub counts: Counts,
-    pub started: DateTime<Utc>,
+    /// An encoded row as a JSON object of its columns, or why it is bad.
+    fn render(&mut self, row: &[u8], is_deletion: bool) -> Result<Result<String, String>>;
+    fn add_columns(&mut self, columns: &[(String, Type)]) -> Result<()>;
 }
 
 /// The one value with which a server of PostgreSQL's protocol answers `statement`.

@@ -3,6 +3,7 @@
 mod access;
 mod jsonb;
 mod scan;
+mod scrub;
 mod shape;
 mod split;
 mod strings;
@@ -10,5 +11,6 @@ mod strings;
 pub use access::{Step, elements, members};
 pub use jsonb::{check_numbers, normalized};
 pub use scan::{Document, Paths, Scanner, Slot, validate};
+pub use scrub::without;
 pub use split::{documents, without_registry_prefix};
 pub use strings::{check_strings, unquote};

@@ -1,5 +1,7 @@
 //! One pass over a document that checks all of it and notes where the wanted values are.
 
+use std::collections::HashSet;
+
 use foldhash::HashMap;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
@@ -18,11 +20,18 @@ pub struct Paths {
     any_case: HashMap<String, Slot>,
     /// Top-level keys that stand only for themselves.
     exact_only: Vec<String>,
+    /// If given, scans tell of top-level keys that are not among these in lower case.
+    pub known_keys: Option<HashSet<String>>,
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        Self { children: vec![HashMap::default()], any_case: HashMap::default(), exact_only: Vec::new() }
+        Self {
+            children: vec![HashMap::default()],
+            any_case: HashMap::default(),
+            exact_only: Vec::new(),
+            known_keys: None,
+        }
     }
 }
 
@@ -45,6 +54,9 @@ impl Paths {
 
     /// A slot for top-level keys that differ from `key` in letter case alone.
     pub fn other_case(&mut self, key: &str) -> Slot {
+        if let Some(slot) = self.any_case.get(&key.to_lowercase()) {
+            return *slot;
+        }
         let slot = self.new_slot();
         self.any_case.insert(key.to_lowercase(), slot);
         self.exact_only.push(key.to_owned());
@@ -57,7 +69,9 @@ impl Paths {
             let slot = self.any_case.get(&key.to_lowercase());
             slot.copied().filter(|_| !self.exact_only.iter().any(|exact| *exact == key))
         });
-        Route { slot: self.children[parent].get(key).copied(), other_case: other_case.flatten() }
+        let known = self.known_keys.as_ref().filter(|_| parent == Self::ROOT);
+        let is_new = known.is_some_and(|known| !known.contains(&String::from_utf8_lossy(key).to_lowercase()));
+        Route { slot: self.children[parent].get(key).copied(), other_case: other_case.flatten(), is_new }
     }
 }
 
@@ -65,6 +79,7 @@ impl Paths {
 struct Route {
     slot: Option<Slot>,
     other_case: Option<Slot>,
+    is_new: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,6 +94,7 @@ pub(super) struct Span {
 pub struct Document<'a> {
     pub text: &'a str,
     pub has_escapes: bool,
+    pub has_new_keys: bool,
     spans: &'a [Span],
 }
 
@@ -136,24 +152,26 @@ pub struct Scanner<'p> {
     leaves: Vec<Leaf>,
     shape: Shape,
     misses: usize,
+    has_new_keys: bool,
 }
 
 impl<'p> Scanner<'p> {
     pub fn new(paths: &'p Paths) -> Self {
         let spans = vec![Span::default(); paths.children.len()];
         let memory = spans.iter().map(|_| KeyMemory::default()).collect();
-        Self { paths, spans, memory, leaves: Vec::new(), shape: Shape::default(), misses: 0 }
+        Self { paths, spans, memory, leaves: Vec::new(), shape: Shape::default(), misses: 0, has_new_keys: false }
     }
 
     pub fn scan<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Document<'a>, String> {
         let text = simdutf8::basic::from_utf8(bytes).map_err(|_| "not JSON: the bytes are not UTF-8")?;
         let has_escapes = memchr::memchr(b'\\', bytes).is_some();
         self.spans.fill(Span::default());
+        self.has_new_keys = false;
         if self.shape.scan(bytes, &mut self.spans).is_none() {
             self.scan_new_shape(text, has_escapes)?;
         }
         self.spans[Paths::ROOT] = Span { start: 0, end: bytes.len() as u32 };
-        Ok(Document { text, has_escapes, spans: &self.spans })
+        Ok(Document { text, has_escapes, has_new_keys: self.has_new_keys, spans: &self.spans })
     }
 
     fn scan_new_shape(&mut self, text: &str, has_escapes: bool) -> Result<(), String> {
@@ -165,7 +183,7 @@ impl<'p> Scanner<'p> {
             outcome = self.scan_all(with_whole_characters(text).as_bytes());
         }
         outcome.map_err(|error| describe(&error))?;
-        if self.misses.is_multiple_of(MISSES_PER_LESSON) {
+        if self.misses.is_multiple_of(MISSES_PER_LESSON) && !self.has_new_keys {
             self.shape = Shape::of(text.as_bytes(), &self.leaves, &self.spans);
         }
         self.misses += 1;
@@ -189,6 +207,7 @@ impl<'p> Scanner<'p> {
         let mut key = parser.known_object()?;
         while let Some(name) = key.map(str::as_bytes) {
             let route = self.memory[parent].route(&mut next, name, || paths.route(parent, name));
+            self.has_new_keys |= route.is_new;
             let peek = parser.peek()?;
             let start = parser.current_index() as u32;
             match route.slot.filter(|slot| !paths.children[*slot].is_empty()) {

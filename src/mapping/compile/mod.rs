@@ -31,6 +31,8 @@ pub(super) struct Compiler<'a> {
     pub paths: Paths,
     /// The names that expressions can read.
     pub names: Vec<Name>,
+    /// Dotted paths, in lower case.
+    pub exclude: &'a [String],
     type_lookup: TypeLookup<'a>,
     depth: usize,
 }
@@ -45,6 +47,7 @@ impl<'a> Compiler<'a> {
             context: Context::new(environment),
             paths: Paths::default(),
             names: names(format, type_lookup),
+            exclude: &[],
             type_lookup,
             depth: 0,
         }

@@ -101,6 +101,17 @@ impl Compiler<'_> {
     /// Keys of objects are noted by the scan; from the first index on, steps are taken afterwards.
     fn extended(&mut self, mut path: Path, step: Step) -> Path {
         let may_be_index = |key: &String| key.trim_ascii().parse::<i64>().is_ok();
+        match &step {
+            Step::Key(key) => path.keys += &format!("{}.", key.to_lowercase()),
+            Step::Path(keys) => path
+                .keys
+                .extend(keys.iter().filter(|key| !may_be_index(key)).map(|key| format!("{}.", key.to_lowercase()))),
+            Step::Index(_) => {}
+        }
+        path.is_secret = self
+            .exclude
+            .iter()
+            .any(|excluded| path.keys.strip_prefix(excluded).is_some_and(|rest| rest.starts_with('.')));
         let keys = match &step {
             Step::Key(key) => std::slice::from_ref(key),
             Step::Path(keys) if !keys.iter().any(may_be_index) => keys,

@@ -18,7 +18,7 @@ pub(super) fn check(postgres: &Postgres) -> Result<()> {
     let user = quote_identifier(session.get(1));
     let mut problems = Vec::new();
     let mut needs = |table: &str, rights: &[&str]| {
-        let sql = "SELECT string_agg(r, ', ') FROM unnest($2) r WHERE NOT has_any_column_privilege($1, r)";
+        let sql = "SELECT string_agg(r, ', ') FROM unnest($2) r WHERE NOT CASE r WHEN 'DELETE' THEN has_table_privilege($1, r) ELSE has_any_column_privilege($1, r) END";
         let lacking: Option<String> =
             connection.query_one(sql, &[(&table, Pg::TEXT), (&rights, Pg::TEXT_ARRAY)])?.get(0);
         problems.extend(
@@ -35,7 +35,7 @@ pub(super) fn check(postgres: &Postgres) -> Result<()> {
         }
     }
     if let Some(relation) = &postgres.relation {
-        needs(&relation.sql, &["INSERT"])?;
+        needs(&relation.sql, if postgres.upserts { &["SELECT", "INSERT", "UPDATE", "DELETE"] } else { &["INSERT"] })?;
     }
     let kind = if unusable.is_empty() { ErrorKind::Target } else { ErrorKind::Config };
     Error::all_of(kind, &[unusable, problems].concat())

@@ -39,7 +39,7 @@ pub(super) fn resolve(connection: &Connection, name: &TableName) -> Result<Resol
 }
 
 /// The output table.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Relation {
     pub sql: String,
     pub table: Table,
@@ -54,6 +54,9 @@ pub(super) struct Relation {
     pub fingerprint_sql: String,
     pub fingerprint: String,
 }
+
+/// The comment on a column that `add_columns` made, by which its limit counts them.
+pub(super) const ADDED: &str = "Added by dgkafka.";
 
 /// SQL that starts a query with `family`: the table `$1` and all that inherit from it.
 pub(super) const FAMILY: &str = "WITH RECURSIVE family(member) AS (
@@ -122,7 +125,8 @@ fn columns(
     let sql = format!(
         "SELECT a.attname::text, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod), t.typelem, a.attnotnull,
             pg_get_expr(d.adbin, d.adrelid), {identity}, {generated},
-            (SELECT s FROM pg_get_serial_sequence($1, a.attname::text) s WHERE has_sequence_privilege(s, 'USAGE'))
+            (SELECT s FROM pg_get_serial_sequence($1, a.attname::text) s WHERE has_sequence_privilege(s, 'USAGE')),
+            coalesce(col_description(a.attrelid, a.attnum) LIKE '{ADDED}%', false)
         FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
         WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"
     );
@@ -142,7 +146,14 @@ fn columns(
         };
         let refuses_null = described.is_not_null || row.get(5) && !rows_can_change;
         Ok((
-            Column { name: row.get(0), ty: described.ty, type_id: row.get(1), refuses_null, default },
+            Column {
+                name: row.get(0),
+                ty: described.ty,
+                type_id: row.get(1),
+                refuses_null,
+                default,
+                was_added: row.get(10),
+            },
             described.element_id,
         ))
     };
@@ -193,6 +204,10 @@ fn describe_type(connection: &Connection, id: u32, modifier: i32) -> Result<Desc
         }
         _ => Described::plain(Type::Other(name), 0),
     })
+}
+
+pub(super) fn type_of(connection: &Connection, id: u32, modifier: i32) -> Result<Type> {
+    Ok(describe_type(connection, id, modifier)?.ty)
 }
 
 pub(super) fn named_type(connection: &Connection, name: &str) -> Result<NamedType> {

@@ -8,7 +8,7 @@ use tokio_postgres::Client;
 
 use super::connection::PgResult;
 use super::encode::{ABSENT, Columns, for_each_row};
-use super::loader::TableLoader;
+use super::loader::{TableLoader, named};
 use super::oracle;
 use crate::model::ColumnDefault;
 
@@ -19,6 +19,15 @@ pub(super) struct Stretch {
     pub fields: Vec<usize>,
     pub rows: Vec<Bytes>,
     pub count: usize,
+}
+
+impl Stretch {
+    pub(super) fn columns(&self, loader: &TableLoader) -> Columns {
+        let mut columns =
+            Columns::new(self.fields.iter().map(|field| named(&loader.layout.fields[*field])), self.count);
+        for_each_row(&self.rows, |cells| columns.ends().zip(cells).for_each(|(out, cell)| out.extend_from_slice(cell)));
+        columns
+    }
 }
 
 pub(super) async fn stretches(

@@ -14,9 +14,15 @@ pub(super) const ABSENT: [u8; 4] = (-2i32).to_be_bytes();
 
 #[inline(always)]
 pub(super) fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
-    out.reserve(4 + bytes.len());
-    out.extend_from_slice(&(bytes.len() as i32).to_be_bytes());
+    out.extend((bytes.len() as i32).to_be_bytes());
     out.extend_from_slice(bytes);
+}
+
+/// Unlike a slice, an array is appended without a call.
+#[inline(always)]
+fn put_fixed<const N: usize>(bytes: [u8; N], out: &mut Vec<u8>) {
+    out.extend((N as i32).to_be_bytes());
+    out.extend(bytes);
 }
 
 /// Writes a cell whose length is known only afterwards.
@@ -39,16 +45,16 @@ pub(super) fn put_value(value: &Value<'_>, ty: &Type, element_id: u32, out: &mut
         }),
         (Value::Text(text), _) => put_bytes(text.as_bytes(), out),
         (Value::Bytes(bytes), _) => put_bytes(bytes, out),
-        (Value::Bool(truth), _) => put_bytes(&[u8::from(*truth)], out),
-        (Value::Int(number), Type::Int2) => put_bytes(&(*number as i16).to_be_bytes(), out),
-        (Value::Int(number), Type::Int4) => put_bytes(&(*number as i32).to_be_bytes(), out),
-        (Value::Int(number) | Value::Time(number), _) => put_bytes(&number.to_be_bytes(), out),
-        (Value::Float4(number), _) => put_bytes(&number.to_be_bytes(), out),
-        (Value::Float8(number), _) => put_bytes(&number.to_be_bytes(), out),
+        (Value::Bool(truth), _) => put_fixed([u8::from(*truth)], out),
+        (Value::Int(number), Type::Int2) => put_fixed((*number as i16).to_be_bytes(), out),
+        (Value::Int(number), Type::Int4) => put_fixed((*number as i32).to_be_bytes(), out),
+        (Value::Int(number) | Value::Time(number), _) => put_fixed(number.to_be_bytes(), out),
+        (Value::Float4(number), _) => put_fixed(number.to_be_bytes(), out),
+        (Value::Float8(number), _) => put_fixed(number.to_be_bytes(), out),
         (Value::Numeric(number), _) => put_numeric(*number, out),
-        (Value::Date(days), _) => put_bytes(&((days - POSTGRES_EPOCH_DAYS) as i32).to_be_bytes(), out),
+        (Value::Date(days), _) => put_fixed(((days - POSTGRES_EPOCH_DAYS) as i32).to_be_bytes(), out),
         (Value::Timestamp(micros) | Value::Timestamptz(micros), _) => {
-            put_bytes(&(micros - POSTGRES_EPOCH_MICROS).to_be_bytes(), out)
+            put_fixed((micros - POSTGRES_EPOCH_MICROS).to_be_bytes(), out)
         }
         (Value::Uuid(bytes), _) => put_bytes(bytes, out),
         (Value::Array(elements), _) => put_array(elements, ty.element(), element_id, out),
@@ -98,6 +104,11 @@ fn take_cell<'a>(rows: &mut &'a [u8]) -> &'a [u8] {
     let (cell, rest) = rows.split_at(4 + length);
     *rows = rest;
     cell
+}
+
+pub(super) fn cell(row: &[u8], index: usize) -> &[u8] {
+    let mut cells = &row[2..];
+    (0..=index).map(|_| take_cell(&mut cells)).last().unwrap_or_default()
 }
 
 /// Calls `visit` with the cells of each row.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::BufMut;
 use futures_util::future::try_join_all;
 use tokio_postgres::Client;
 
@@ -13,9 +12,9 @@ use super::encode::{self, Columns};
 use super::oracle::PostgresOracle;
 use super::schema::Books;
 use super::writer::PostgresWriter;
-use super::{Postgres, vet};
+use super::{Postgres, keys, vet};
 use crate::config::Database;
-use crate::model::{Encoder, Field, Input, Layout, Origin, Result, Size, Type, Value, quote_identifier};
+use crate::model::{Encoder, Field, Input, Layout, Origin, Result, Size, Type, Value};
 use crate::sink::{Defaults, Loader, Oracle, Writer};
 
 pub(super) struct TableLoader {
@@ -28,7 +27,7 @@ pub(super) struct TableLoader {
     /// For each field, the column that it fills, if it fills one as it is.
     pub columns: Vec<Option<usize>>,
     /// For each output and each of its columns, the cast that makes text fit it.
-    casts: Vec<Vec<String>>,
+    pub casts: Vec<Vec<String>>,
     /// A mapping returns a set, so the count of rows says nothing about the messages.
     pub multiplies_rows: bool,
 }
@@ -36,7 +35,7 @@ pub(super) struct TableLoader {
 impl TableLoader {
     pub(super) fn new(postgres: &Postgres, layout: &Layout) -> Result<Self> {
         let relation = postgres.relation()?.clone();
-        let mut columns = vec![None; layout.fields.len()];
+        let mut columns = vec![None; layout.fields.len() + layout.asides.len()];
         let mut is_ready = true;
         for output in &layout.outputs {
             if let Origin::Field(field) = output.origin {
@@ -45,6 +44,8 @@ impl TableLoader {
             is_ready &= matches!(output.origin, Origin::Field(field) if layout.fields[field].ty == relation.table.columns[output.columns[0]].ty && layout.fields[field].ty.is_known());
         }
         let obstacles = [
+            (!layout.match_fields.is_empty(), "rows replace those with the same match columns"),
+            (layout.is_preview, "this is a preview"),
             (!is_ready, "the database computes some values"),
             (relation.is_view, "the target is a view"),
             (relation.has_row_security, "row-level security applies"),
@@ -81,6 +82,23 @@ impl TableLoader {
                 }
             }
         }
+        if problems.is_empty() && self.match_columns().next().is_some() && !self.layout.is_preview {
+            let fields: Vec<usize> = (0..self.layout.fields.len()).collect();
+            let no_rows = Columns::new(self.layout.fields.iter().map(named), 0);
+            let upsert = format!("EXPLAIN {}", self.upsert(&self.selection(&fields, &no_rows, false)));
+            let objection = connection
+                .run(async { vet::objection(connection.client.query_typed(&upsert, &no_rows.parameters()).await) })?
+                .err();
+            let index =
+                format!("CREATE UNIQUE INDEX ON {} ({})", self.relation.sql, self.column_list(self.match_columns()));
+            problems.extend(objection.map(|why| {
+                if why.contains("no unique") {
+                    format!("match_columns need a unique index; run: {index}")
+                } else {
+                    format!("upsert: {why}")
+                }
+            }));
+        }
         Ok(problems)
     }
 
@@ -102,53 +120,16 @@ impl TableLoader {
         };
         let casts: Vec<String> = output.columns.iter().zip(is_text).map(cast).collect();
         let no_rows = Columns::new(self.layout.fields.iter().map(named), 0);
-        let insert = self.insert_of([(index, &casts)].into_iter(), &no_rows);
+        let selection = self.selection_of([(index, &casts)].into_iter(), &no_rows);
+        let insert = if self.layout.is_preview { self.show(&selection) } else { self.insert(&selection) };
         let plan = client.query_typed(&format!("EXPLAIN {insert}"), &no_rows.parameters()).await?;
         // One such step turns the arrays into rows.
         Ok((casts, plan.iter().filter(|line| line.get::<_, &str>(0).contains("ProjectSet")).count() > 1))
     }
 
-    fn column_list(&self, columns: impl Iterator<Item = usize>) -> String {
-        let names = columns.map(|column| quote_identifier(&self.relation.table.columns[column].name));
-        names.collect::<Vec<_>>().join(", ")
-    }
-
-    /// For rows that have just these fields.
-    pub(super) fn copy_statement(&self, fields: &[usize]) -> String {
-        let columns = self.column_list(fields.iter().filter_map(|field| self.columns[*field]));
-        format!("COPY {} ({columns}) FROM STDIN (FORMAT binary)", self.relation.sql)
-    }
-
-    pub(super) fn insert_statement(&self, fields: &[usize], rows: &Columns) -> String {
-        let is_given = |index: &usize| !matches!(self.layout.outputs[*index].origin, Origin::Field(field) if !fields.contains(&field));
-        self.insert_of(self.casts.iter().enumerate().filter(|(index, _)| is_given(index)), rows)
-    }
-
-    fn insert_of<'a>(&self, outputs: impl Iterator<Item = (usize, &'a Vec<String>)>, rows: &Columns) -> String {
-        let (mut columns, mut expressions, mut names, mut values) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (index, casts) in outputs {
-            let output = &self.layout.outputs[index];
-            expressions.push(match &output.origin {
-                Origin::Field(field) => quote_identifier(&self.layout.fields[*field].name),
-                Origin::Sql(sql) => format!("{sql}\n"),
-            });
-            for (column, cast) in output.columns.iter().zip(casts) {
-                columns.push(*column);
-                names.push(format!("c{column}"));
-                values.push(format!("c{column}{cast}"));
-            }
-        }
-        let (columns, expressions, names, values) =
-            (self.column_list(columns.into_iter()), expressions.join(", "), names.join(", "), values.join(", "));
-        format!(
-            "INSERT INTO {} ({columns}) SELECT {values} FROM (SELECT {expressions} FROM {}) result({names})",
-            self.relation.sql, rows.subquery
-        )
-    }
-
     /// An array parameter cannot hold arrays, so an INSERT gets them as text.
     pub(super) fn sends_as_text(&self, field: usize) -> bool {
-        self.needs_insert.is_some() && matches!(self.layout.fields[field].ty, Type::Array(_) | Type::Enum(_))
+        self.needs_insert.is_some() && matches!(self.layout.field(field).ty, Type::Array(_) | Type::Enum(_))
     }
 
     pub(super) fn element_id(&self, field: usize) -> u32 {
@@ -162,11 +143,11 @@ pub(super) fn named(field: &Field) -> (&str, &Type) {
 
 impl Encoder for TableLoader {
     fn start_row(&self, out: &mut Vec<u8>) {
-        out.put_u16(self.layout.fields.len() as u16);
+        out.extend((self.layout.fields.len() as u16).to_be_bytes());
     }
 
     fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>) {
-        let ty = &self.layout.fields[field].ty;
+        let ty = &self.layout.field(field).ty;
         match value {
             Value::Array(_) if self.sends_as_text(field) => encode::put_bytes(value.to_string().as_bytes(), out),
             Value::Array(elements) => encode::put_array(elements, ty.element(), self.element_id(field), out),
@@ -176,6 +157,13 @@ impl Encoder for TableLoader {
 
     fn write_absent(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&encode::ABSENT);
+    }
+
+    fn key(&self, row: &[u8], fields: &[usize], key: &mut Vec<u8>) -> bool {
+        key.clear();
+        fields
+            .iter()
+            .all(|field| keys::put_comparable(encode::cell(row, *field), &self.layout.fields[*field].ty, key).is_some())
     }
 }
 

@@ -12,25 +12,33 @@ mod connection;
 mod defaults;
 mod encode;
 mod environment;
+mod keys;
 mod ledger;
 mod loader;
 mod offsets;
 mod oracle;
 mod patience;
+mod rejects;
 mod schema;
 mod sqlstate;
+mod statements;
 mod vet;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
 
 use self::catalog::Relation;
 use self::connection::Connection;
 use self::schema::Books;
-use super::{BridgeAccess, ClaimRequest, JobNames, Loader, Sink};
+use super::{BridgeAccess, ClaimRequest, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject};
 use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
-use crate::model::{Claim, Environment, Error, ErrorKind, Input, Layout, NamedType, Progress, Result, Table};
+use crate::model::{
+    Claim, Column, ColumnDefault, Environment, Error, ErrorKind, Identifier, Input, Layout, NamedType, Progress,
+    Result, Table, Type,
+};
 
 pub(super) struct Postgres {
     connection: Connection,
@@ -38,6 +46,7 @@ pub(super) struct Postgres {
     /// As `server_version_num`.
     version: i32,
     is_greenplum: bool,
+    upserts: bool,
     names: JobNames,
     books: Books,
     topics: Vec<String>,
@@ -73,6 +82,7 @@ impl Postgres {
                 .then(|| Relation::describe(&connection, &output_table.sql, version))
                 .transpose()?,
             is_greenplum: ["Greenplum", "Cloudberry"].iter().any(|name| banner.contains(name)),
+            upserts: !job.output.shaping.match_columns.is_empty(),
             database: job.database.clone(),
             topics: job.input.cluster.topics.clone(),
             connection,
@@ -122,8 +132,33 @@ impl Sink for Postgres {
         Ok(if problems.is_empty() { Ok(Arc::new(loader)) } else { Err(problems) })
     }
 
-    fn create_output_table(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<()> {
-        schema::create_output_table(self, inputs, mappings)
+    fn result_columns(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<Vec<(String, Type)>> {
+        schema::result_columns(&self.connection, inputs, mappings)
+    }
+
+    fn imagine_columns(&mut self, columns: Vec<(String, Type)>) {
+        let relation = self
+            .relation
+            .get_or_insert_with(|| Relation { sql: self.names.output_table.clone(), ..Relation::default() });
+        for (name, ty) in columns {
+            relation.table.columns.push(Column {
+                name,
+                ty,
+                type_id: 0,
+                refuses_null: false,
+                default: ColumnDefault::None,
+                was_added: true,
+            });
+            relation.element_ids.push(0);
+        }
+    }
+
+    fn create_output_table(&self, inputs: &[Input], mappings: &[Mapping], key: &[Identifier]) -> Result<()> {
+        schema::create_output_table(self, inputs, mappings, key)
+    }
+
+    fn is_set_up(&self) -> Result<bool> {
+        self.books.all().iter().try_fold(true, |all, book| Ok(all && book.stored_columns(&self.connection)?.is_some()))
     }
 
     fn create_bookkeeping(&self) -> Result<Vec<(String, bool)>> {
@@ -172,6 +207,26 @@ impl Sink for Postgres {
     }
 
     fn reject_count(&self) -> Result<Option<i64>> {
-        ledger::reject_count(&self.connection, &self.books, &self.topics)
+        rejects::count(&self.connection, &self.books, &self.topics)
+    }
+
+    fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>> {
+        self.books.keys.as_ref().map_or(Ok(Vec::new()), |table| keys::known(&self.connection, table, keys))
+    }
+
+    fn forget_keys(&self, prefix: &[u8], before: Option<i64>) -> Result<bool> {
+        self.books.keys.as_ref().map_or(Ok(true), |table| keys::forget(&self.connection, table, prefix, before))
+    }
+
+    fn clock(&self) -> Result<DateTime<Utc>> {
+        Ok(self.connection.query_one("SELECT now()", &[])?.get(0))
+    }
+
+    fn reject_places(&self, before: DateTime<Utc>) -> Result<VecDeque<(Vec<RejectPlace>, i64)>> {
+        rejects::places(&self.connection, &self.books, &self.topics, before)
+    }
+
+    fn take_rejects(&self, places: &mut VecDeque<(Vec<RejectPlace>, i64)>) -> Result<Vec<StoredReject>> {
+        rejects::take_page(&self.connection, &self.books, places)
     }
 }

@@ -10,7 +10,7 @@ use tokio_postgres::{Client, Row};
 
 use super::connection::{Connection, PgResult};
 use super::schema::{Books, FORMAT_VERSION, OF_JOB};
-use super::{ledger, patience};
+use super::{patience, rejects};
 use crate::model::{Advance, Claim, Error, ErrorKind, Partition, Position, Progress, Result};
 use crate::sink::ClaimRequest;
 
@@ -110,7 +110,8 @@ pub(super) fn claim(
     if rows.len() != requests.len() {
         return Err(Error::new(ErrorKind::Stale, "another loader claimed the partitions at the same moment"));
     }
-    ledger::record_gaps(connection, books, requests)?;
+    rejects::forget_repeated(connection, books, requests)?;
+    rejects::record_gaps(connection, books, requests)?;
     connection.execute("COMMIT")?;
     let mut claims: Vec<Claim> = rows.iter().map(claim_in).collect();
     claims.sort_by(|a, b| a.partition.cmp(&b.partition));

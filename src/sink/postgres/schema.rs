@@ -2,11 +2,11 @@
 
 use tokio_postgres::types::Type as Pg;
 
-use super::catalog::{Resolved, resolve};
+use super::catalog::{Resolved, resolve, type_of};
 use super::connection::{Connection, Parameter};
 use super::{Postgres, vet};
 use crate::config::{Mapping, Output};
-use crate::model::{Error, Input, Result, quote_identifier};
+use crate::model::{Error, Identifier, Input, Result, Type, quote_identifier};
 
 /// Every stored row says which format it has.
 pub(super) const FORMAT_VERSION: i32 = 1;
@@ -24,6 +24,8 @@ pub(super) struct Books {
     pub offsets: String,
     pub counters: String,
     pub rejects: String,
+    /// Only for a job that drops duplicates.
+    pub keys: Option<String>,
     pub group: String,
     pub output_table: String,
     pub job_id: String,
@@ -37,7 +39,9 @@ pub(super) struct Book<'a> {
     pub config_key: &'static str,
     pub columns: &'static str,
     pub rights: &'static [&'static str],
+    /// What its primary key has besides the job's columns; `None` if it has none.
     key: Option<&'static str>,
+    has_job_columns: bool,
 }
 
 impl Books {
@@ -60,6 +64,12 @@ impl Books {
             job_id: facts.get(1),
             counters: resolve(connection, &offsets.name.with_suffix("_counters"))?.sql,
             rejects: resolve(connection, &rejects)?.sql,
+            keys: output
+                .shaping
+                .dedup
+                .as_ref()
+                .map(|_| Ok(resolve(connection, &table.name.with_suffix("_dedup"))?.sql))
+                .transpose()?,
             offsets: offsets.sql,
             group: group.to_owned(),
             output_table: table.sql.clone(),
@@ -73,9 +83,9 @@ impl Books {
         [&job, more].concat()
     }
 
-    pub(super) fn all(&self) -> [Book<'_>; 3] {
+    pub(super) fn all(&self) -> Vec<Book<'_>> {
         const READ_WRITE: &[&str] = &["SELECT", "INSERT", "UPDATE"];
-        [
+        let mut books = vec![
             Book {
                 name: &self.offsets,
                 config_key: "offset_table",
@@ -84,6 +94,7 @@ impl Books {
                     owner_epoch bigint NOT NULL, generation bigint NOT NULL, finished boolean NOT NULL",
                 rights: READ_WRITE,
                 key: Some(""),
+                has_job_columns: true,
             },
             Book {
                 name: &self.counters,
@@ -91,6 +102,7 @@ impl Books {
                 columns: "name text NOT NULL, value bigint NOT NULL",
                 rights: READ_WRITE,
                 key: Some(", name"),
+                has_job_columns: true,
             },
             Book {
                 name: &self.rejects,
@@ -99,8 +111,19 @@ impl Books {
                     message_key bytea, message_time timestamptz, headers bytea[], rejected_at timestamptz NOT NULL DEFAULT now()",
                 rights: &["INSERT"],
                 key: None,
+                has_job_columns: true,
             },
-        ]
+        ];
+        // It can have a row for every message, so its keys say whose they are in four bytes.
+        books.extend(self.keys.as_ref().map(|name| Book {
+            name,
+            config_key: "output_table",
+            columns: "key bytea PRIMARY KEY, latest bigint NOT NULL, earlier bigint[]",
+            rights: &["SELECT", "INSERT", "DELETE"],
+            key: None,
+            has_job_columns: false,
+        }));
+        books
     }
 }
 
@@ -114,15 +137,24 @@ impl Book<'_> {
 }
 
 pub(super) fn create_bookkeeping(postgres: &Postgres) -> Result<Vec<(String, bool)>> {
-    // Greenplum's default storage may be one that locks the whole table for an update.
-    let storage = if postgres.is_greenplum { "WITH (appendonly = false) DISTRIBUTED BY (consumer_group)" } else { "" };
     let create = |book: Book<'_>| {
         let Book { name, columns, .. } = book;
         let is_new = book.stored_columns(&postgres.connection)?.is_none();
         if is_new {
+            let (job, spread) = if book.has_job_columns {
+                (format!("{JOB_COLUMNS}, "), "consumer_group")
+            } else {
+                (String::new(), "key")
+            };
+            // Greenplum's default storage may be one that locks the whole table for an update.
+            let storage = if postgres.is_greenplum {
+                format!("WITH (appendonly = false) DISTRIBUTED BY ({spread})")
+            } else {
+                String::new()
+            };
             let key = book.key.map_or(String::new(), |more| format!(", PRIMARY KEY ({JOB_KEY}{more})"));
             let sql = format!(
-                "CREATE TABLE IF NOT EXISTS {name} ({JOB_COLUMNS}, {columns}, format_version integer NOT NULL{key}) {storage}"
+                "CREATE TABLE IF NOT EXISTS {name} ({job}{columns}, format_version integer NOT NULL{key}) {storage}"
             );
             create(postgres, name, &sql)?;
         }
@@ -131,17 +163,49 @@ pub(super) fn create_bookkeeping(postgres: &Postgres) -> Result<Vec<(String, boo
     postgres.books.all().into_iter().map(create).collect()
 }
 
-/// The server gives each column the type of its expression.
-pub(super) fn create_output_table(postgres: &Postgres, inputs: &[Input], mappings: &[Mapping]) -> Result<()> {
-    let name = &postgres.names.output_table;
-    let columns = mappings.iter().flat_map(|mapping| &mapping.columns).map(|column| quote_identifier(&column.name));
-    let expressions: Vec<String> = mappings.iter().map(|mapping| format!("{}\n", mapping.sql)).collect();
-    let select = vet::over_no_rows(&expressions.join(", "), inputs);
-    create(
-        postgres,
-        name,
-        &format!("CREATE TABLE {name} ({}) AS {select} WITH NO DATA", columns.collect::<Vec<_>>().join(", ")),
+fn select_all(inputs: &[Input], mappings: &[Mapping]) -> String {
+    vet::over_no_rows(
+        &mappings.iter().map(|mapping| format!("{}\n", mapping.sql)).collect::<Vec<_>>().join(", "),
+        inputs,
     )
+}
+
+/// The server gives each column the type of its expression.
+pub(super) fn create_output_table(
+    postgres: &Postgres,
+    inputs: &[Input],
+    mappings: &[Mapping],
+    key: &[Identifier],
+) -> Result<()> {
+    let name = &postgres.names.output_table;
+    let list = |names: Vec<&Identifier>| {
+        names.iter().map(|column| quote_identifier(&column.name)).collect::<Vec<_>>().join(", ")
+    };
+    let columns = list(mappings.iter().flat_map(|mapping| &mapping.columns).collect());
+    let rows =
+        if mappings.is_empty() { String::new() } else { format!("AS {} WITH NO DATA", select_all(inputs, mappings)) };
+    postgres.connection.execute("BEGIN")?;
+    create(postgres, name, &format!("CREATE TABLE {name} ({columns}) {rows}"))?;
+    if !key.is_empty() {
+        create(postgres, name, &format!("ALTER TABLE {name} ADD PRIMARY KEY ({})", list(key.iter().collect())))?;
+    }
+    postgres.connection.execute("COMMIT")
+}
+
+pub(super) fn result_columns(
+    connection: &Connection,
+    inputs: &[Input],
+    mappings: &[Mapping],
+) -> Result<Vec<(String, Type)>> {
+    // Within a transaction, a pooler keeps the statement's name on one connection.
+    connection.execute("BEGIN")?;
+    let statement = connection.run(connection.client.prepare(&select_all(inputs, mappings)))?;
+    let types: Vec<(u32, i32)> =
+        statement.columns().iter().map(|column| (column.type_().oid(), column.type_modifier())).collect();
+    drop(statement);
+    connection.execute("ROLLBACK")?;
+    let names = mappings.iter().flat_map(|mapping| &mapping.columns);
+    names.zip(types).map(|(name, (id, modifier))| Ok((name.name.clone(), type_of(connection, id, modifier)?))).collect()
 }
 
 fn create(postgres: &Postgres, name: &str, sql: &str) -> Result<()> {

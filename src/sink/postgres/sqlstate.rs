@@ -58,10 +58,14 @@ fn blame(error: &DbError) -> &'static Blame {
 }
 
 /// The reason for a reject, if a row is at fault.
-pub(super) fn row_fault(error: &tokio_postgres::Error) -> Option<String> {
+pub(super) fn row_fault(error: &tokio_postgres::Error, hides_values: bool) -> Option<String> {
     const MAX_LETTERS: usize = 1000;
-    let is_rows = *blame(error.as_db_error()?) == Blame::Row;
-    is_rows.then(|| describe(error).chars().take(MAX_LETTERS).collect())
+    let fault = error.as_db_error().filter(|fault| *blame(fault) == Blame::Row)?;
+    if hides_values {
+        let cause = fault.constraint().or(fault.column()).map_or(String::new(), |name| format!(", over {name}"));
+        return Some(format!("the database refused the row with SQLSTATE {}{cause}", fault.code().code()));
+    }
+    Some(describe(error).chars().take(MAX_LETTERS).collect())
 }
 
 /// The row of a COPY that the error's context points at, from zero.
@@ -75,7 +79,7 @@ pub(super) fn row_hint(error: &tokio_postgres::Error) -> Option<usize> {
 pub(super) fn to_error(error: &tokio_postgres::Error) -> Error {
     let kind = match error.as_db_error() {
         // Somebody else got there first, or holds a lock: the server itself is well.
-        Some(error) if ["23505", "40001", "40P01", "55P03"].contains(&error.code().code()) => ErrorKind::Stale,
+        Some(error) if ["23505", "42701", "40001", "40P01", "55P03"].contains(&error.code().code()) => ErrorKind::Stale,
         Some(error) if *blame(error) != Blame::Moment => ErrorKind::Target,
         _ => ErrorKind::TargetDown,
     };

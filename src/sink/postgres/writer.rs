@@ -3,17 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
-use futures_util::future::try_join;
 use tokio_postgres::Client;
 
 use super::connection::{self, Connection, PgResult, first_row};
 use super::defaults::{Stretch, stretches};
-use super::encode::{Columns, for_each_row};
-use super::loader::{TableLoader, named};
-use super::{ledger, patience, sqlstate};
+use super::loader::TableLoader;
+use super::{keys, ledger, patience, sqlstate};
 use crate::model::{Error, ErrorKind, Result};
-use crate::sink::{Ledger, Writer, Written};
+use crate::sink::{Changes, KnownKey, Ledger, Writer, Written};
 
 pub(super) struct PostgresWriter {
     connection: Connection,
@@ -28,16 +25,26 @@ impl PostgresWriter {
         Self { connection, loader, settle }
     }
 
-    /// `sent` counts the rows before the statement in hand.
-    async fn send(&self, rows: &[Bytes], count: usize, sent: &mut usize) -> PgResult<u64> {
-        let mut accepted = 0;
-        if count > 0 {
-            for stretch in stretches(&self.connection.client, &self.loader, rows, count).await? {
-                accepted += send_stretch(&self.connection.client, &self.loader, &stretch).await?;
+    /// Gives the count of rows kept out, or `None` if the keys are contended. `sent` counts the rows
+    /// before the statement in hand.
+    async fn send(&self, changes: &Changes, sent: &mut usize) -> PgResult<Option<u64>> {
+        let (client, loader) = (&self.connection.client, &*self.loader);
+        if let Some(table) = loader.books.keys.as_ref().filter(|_| !changes.keys.is_empty())
+            && !keys::claim(client, table, &changes.keys).await?
+        {
+            return Ok(None);
+        }
+        let mut kept_out = 0;
+        for step in changes.steps.iter().filter(|step| step.count > 0) {
+            for stretch in stretches(client, loader, &step.rows, step.count).await? {
+                let affected = send_stretch(client, loader, &stretch, step.is_deletion).await?;
+                if !step.is_deletion && !loader.multiplies_rows {
+                    kept_out += (stretch.count as u64).saturating_sub(affected);
+                }
                 *sent += stretch.count;
             }
         }
-        Ok(if self.loader.multiplies_rows { count as u64 } else { accepted })
+        Ok(Some(kept_out))
     }
 
     /// Binary cells carry no type, so rows encoded for another shape of the table must not stay.
@@ -50,7 +57,7 @@ impl PostgresWriter {
 
     fn refusal(&mut self, error: &tokio_postgres::Error, sent: usize) -> Result<Written> {
         let failure = sqlstate::to_error(error).context(format_args!("cannot write to {}", self.loader.relation.sql));
-        let reason = sqlstate::row_fault(error);
+        let reason = sqlstate::row_fault(error, self.loader.layout.hides_values);
         if reason.is_none() && failure.is_transient() {
             return Err(failure);
         }
@@ -65,42 +72,46 @@ impl PostgresWriter {
     }
 }
 
-async fn send_stretch(client: &Client, loader: &TableLoader, stretch: &Stretch) -> PgResult<u64> {
+async fn send_stretch(client: &Client, loader: &TableLoader, stretch: &Stretch, is_deletion: bool) -> PgResult<u64> {
     if loader.needs_insert.is_none() {
         return connection::copy(client, &loader.copy_statement(&stretch.fields), &stretch.rows).await;
     }
-    let mut columns =
-        Columns::new(stretch.fields.iter().map(|field| named(&loader.layout.fields[*field])), stretch.count);
-    for_each_row(&stretch.rows, |cells| columns.ends().zip(cells).for_each(|(out, cell)| out.extend_from_slice(cell)));
-    client.execute_typed(&loader.insert_statement(&stretch.fields, &columns), &columns.parameters()).await
+    let columns = stretch.columns(loader);
+    let selection = loader.selection(&stretch.fields, &columns, is_deletion);
+    let statement = match (is_deletion, loader.layout.match_fields.is_empty()) {
+        (true, _) => loader.delete(&selection),
+        (_, true) => loader.insert(&selection),
+        (_, false) => loader.upsert(&selection),
+    };
+    client.execute_typed(&statement, &columns.parameters()).await
 }
 
 impl Writer for PostgresWriter {
-    fn write(&mut self, rows: &[Bytes], count: usize) -> Result<Written> {
+    fn known_keys(&mut self, wanted: &[&[u8]]) -> Result<Vec<KnownKey>> {
+        self.loader.books.keys.as_ref().map_or(Ok(Vec::new()), |table| keys::known(&self.connection, table, wanted))
+    }
+
+    fn write(&mut self, changes: &Changes) -> Result<Written> {
         let client = &self.connection.client;
         let (mut sent, started) = (0, Instant::now());
-        let begin = patience::begin(&self.loader.books.job_id, self.loader.books.version);
+        // Nothing may be on its way before this has succeeded, or it could commit alone.
+        self.connection.execute(&patience::begin(&self.loader.books.job_id, self.loader.books.version))?;
         let outcome = self.connection.attempt(async {
-            // An INSERT must not be on its way before BEGIN has succeeded, or it could commit alone.
-            // A COPY waits for an answer of its own first.
-            let (begin, send) = (client.batch_execute(&begin), self.send(rows, count, &mut sent));
-            let accepted = match self.loader.needs_insert {
-                Some(_) => begin.await.map(|()| send)?.await?,
-                None => try_join(begin, send).await?.1,
-            };
-            Ok((accepted, client.simple_query(&self.settle).await?))
+            let Some(kept_out) = self.send(changes, &mut sent).await? else { return Ok(None) };
+            Ok(Some((kept_out, client.simple_query(&self.settle).await?)))
         })?;
         patience::note_write(started.elapsed());
         match outcome {
-            Ok((accepted, answer)) => {
-                self.check_table(first_row(&answer).and_then(|row| row.get(0))).map(|()| Written::Accepted(accepted))
+            Ok(Some((kept_out, answer))) => {
+                self.check_table(first_row(&answer).and_then(|row| row.get(0))).map(|()| Written::Accepted { kept_out })
             }
+            Ok(None) => self.roll_back().map(|()| Written::Contended),
             Err(error) => self.refusal(&error, sent),
         }
     }
 
-    fn commit(&mut self, ledger: &Ledger<'_>) -> Result<()> {
-        ledger::record(&self.connection, &self.loader.books, ledger)?;
+    fn commit(&mut self, ledger: Ledger<'_>) -> Result<()> {
+        ledger::record(&self.connection, &self.loader.books, &ledger, self.loader.layout.hides_values)?;
         self.connection.execute("COMMIT")
     }
 
