@@ -57,6 +57,10 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=2
 share.coordinator.state.topic.replication.factor=1
 share.coordinator.state.topic.min.isr=1
+# The system sizes the sockets' buffers, as it does for the database.
+socket.send.buffer.bytes=-1
+socket.receive.buffer.bytes=-1
+log.cleaner.backoff.ms=1000
 # The default of 128 MB would take a quarter of the heap.
 log.cleaner.dedupe.buffer.size=16777216
 EOF

@@ -1,5 +1,6 @@
 //! The command line: arguments in, tables and exit codes out.
 
+mod allocator;
 mod arguments;
 pub(crate) mod logging;
 mod preview;
@@ -19,6 +20,7 @@ use crate::model::{Error, ErrorKind, Result, printable};
 use crate::{bridge, pipeline};
 
 pub fn main() -> ExitCode {
+    allocator::tune();
     let arguments = Arguments::from_environment();
     let bar = progress::bar(matches!(arguments.command, Command::Load(_)));
     let above = bar.clone();

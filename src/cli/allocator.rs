@@ -1,0 +1,13 @@
+//! The allocator. It replaces `malloc` too, which librdkafka calls for every message.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Batches are freed by other threads than made them, so the default of a second before free
+/// memory goes back to the system adds about half to the peak.
+#[allow(unsafe_code)]
+pub(crate) fn tune() {
+    const PURGE_DELAY_MILLIS: std::ffi::c_long = 50;
+    // SAFETY: it sets a number, before any other thread exists.
+    unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, PURGE_DELAY_MILLIS) };
+}
