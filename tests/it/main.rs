@@ -7,5 +7,6 @@ mod faults;
 mod harness;
 mod oracle;
 mod secure;
+mod shaping;
 mod tables;
 mod values;

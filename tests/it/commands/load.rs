@@ -54,7 +54,7 @@ fn the_summary_and_the_stored_totals_account_for_every_message() {
     job.create_table("id int CHECK (id <> 7)");
     for _ in 0..2 {
         job.topic.send(ids(0..10).map(Message::from).chain([Message::default(), "bad".into()]));
-        assert_eq!(job.load(), Summary { read: 12, loaded: 9, rejected: 2, tombstones: 1, dropped: 0 });
+        assert_eq!(job.load(), Summary { read: 12, loaded: 9, rejected: 2, tombstones: 1, ..Summary::default() });
     }
     let totals = &job.check()["totals"];
     assert_eq!(["read", "loaded", "rejected", "tombstones"].map(|name| &totals[name]), [24, 18, 4, 2]);

@@ -46,6 +46,10 @@ impl Running {
         text(&self.stderr)
     }
 
+    pub(crate) fn stdout_path(&self) -> std::path::PathBuf {
+        self.stdout.path().to_owned()
+    }
+
     fn has_ended(&mut self) -> bool {
         self.child.try_wait().expect("the program can be waited for").is_some()
     }

@@ -9,6 +9,9 @@ pub(crate) struct Summary {
     pub rejected: u64,
     pub tombstones: u64,
     pub dropped: u64,
+    pub filtered: u64,
+    pub duplicates: u64,
+    pub deletions: u64,
 }
 
 impl Summary {
@@ -27,7 +30,10 @@ impl Finished {
         let number = |name: &str| words.windows(2).find(|pair| pair[1] == name).and_then(|pair| pair[0].parse().ok());
         let names = ["messages", "loaded", "rejected", "tombstones", "dropped"];
         let [read, loaded, rejected, tombstones, dropped] = names.map(|name| number(name).unwrap_or(0));
-        assert_eq!(number("documents").unwrap_or(read), loaded + rejected + tombstones + dropped, "{self}");
-        Summary { read, loaded, rejected, tombstones, dropped }
+        let [filtered, duplicates, deletions] =
+            ["filtered", "duplicates", "deletions"].map(|name| number(name).unwrap_or(0));
+        let outcomes = loaded + rejected + tombstones + dropped + filtered + duplicates + deletions;
+        assert_eq!(number("documents").unwrap_or(read), outcomes, "{self}");
+        Summary { read, loaded, rejected, tombstones, dropped, filtered, duplicates, deletions }
     }
 }

@@ -84,7 +84,7 @@ fn a_trigger_can_change_drop_or_refuse_a_row_and_its_effects_happen_once() {
             CREATE TRIGGER judge BEFORE INSERT ON events FOR EACH ROW EXECUTE PROCEDURE judge()",
         );
         job.topic.send(ids(0..6));
-        assert_eq!(job.load(), Summary { read: 6, loaded: 4, rejected: 1, tombstones: 0, dropped: 1 });
+        assert_eq!(job.load(), Summary { read: 6, loaded: 4, rejected: 1, dropped: 1, ..Summary::default() });
         assert_eq!(job.events("id"), ["0", "20", "40", "50"]);
         assert_eq!(job.db.rows("TABLE audit ORDER BY 1"), ["0", "2", "4", "5"]);
         assert_eq!(job.rejects("reason"), ["three is refused"]);

@@ -26,7 +26,7 @@ fn null_and_empty_values_are_tombstones_and_the_offset_passes_them() {
     let job = Job::with_table("id int");
     let none = Message::default;
     job.topic.send([r#"{"id":1}"#.into(), none(), "".into(), "null".into(), r#"{"id":2}"#.into(), none()]);
-    assert_eq!(job.load(), Summary { read: 6, loaded: 2, rejected: 1, tombstones: 3, dropped: 0 });
+    assert_eq!(job.load(), Summary { read: 6, loaded: 2, rejected: 1, tombstones: 3, ..Summary::default() });
     assert_eq!(job.events("id"), ["1", "2"]);
     assert_eq!(job.db.row("SELECT committed_offset FROM kafka_offset_summary"), "6");
 }
