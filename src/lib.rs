@@ -16,7 +16,3 @@ pub mod sink;
 pub mod source;
 #[path = "../xdrive/mod.rs"]
 pub mod xdrive;
-
-/// It replaces `malloc` too, which librdkafka calls for every message.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

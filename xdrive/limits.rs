@@ -8,8 +8,9 @@ use super::fault::{Answer, Fault};
 pub(super) const MAX_PACKET_BYTES: usize = 128 << 20;
 pub(super) const MAX_LOGIN_PACKET_BYTES: usize = 10_000;
 pub(super) const MAX_STATEMENT_BYTES: usize = 1 << 20;
-/// These three are for each connection.
-pub(super) const MAX_PREPARED: usize = 256;
+/// These are for each connection.
+pub(super) const MAX_DIFFERENT_PREPARED: usize = 256;
+pub(super) const MAX_PREPARED: usize = 65_536;
 pub(super) const MAX_CURSORS: usize = 32;
 pub(super) const MAX_SAVEPOINTS: usize = 1000;
 

@@ -88,7 +88,10 @@ impl Gate {
             wire.send(&NegotiateProtocolVersion::new(3 << 16, Vec::new()))?;
         }
         let login = startup.parameters.get("user").cloned().unwrap_or_default();
-        let refusal = || Fault::new("28P01", format!("password authentication failed for user {login:?}")).fatal();
+        let remedy =
+            if login == ADMINISTRATOR { "" } else { "; if xdrive was deployed anew, run `dgkafka setup` again" };
+        let refusal =
+            || Fault::new("28P01", format!("password authentication failed for user {login:?}{remedy}")).fatal();
         let plain = ScramServerAuth::new();
         let (scram, mechanisms) = match wire.is_encrypted() {
             true => (&self.scram_over_tls, &["SCRAM-SHA-256-PLUS", "SCRAM-SHA-256"][..]),

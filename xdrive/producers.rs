@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::bridge::Registration;
 use crate::config::Cluster;
 use crate::model::{Error, ErrorKind, Result};
 use crate::source::kafka::Producer;
+
+/// An older producer may not know that its topic was recreated, or that its id has expired.
+const KEPT_FOR: Duration = Duration::from_secs(10);
 
 pub(super) struct Producers {
     /// The same after a restart, so that a new producer ends what its predecessor left open.
@@ -25,7 +28,8 @@ struct State {
 
 enum Slot {
     Busy,
-    Free(Producer),
+    /// With the time since which it is.
+    Free(Producer, Instant),
 }
 
 impl Producers {
@@ -51,7 +55,7 @@ impl Producers {
         let mut state = self.state();
         state.slots.remove(&id);
         self.has_changed.notify_all();
-        state.slots.insert(id, Slot::Free(outcome?));
+        state.slots.insert(id, Slot::Free(outcome?, Instant::now()));
         Ok(())
     }
 
@@ -63,7 +67,7 @@ impl Producers {
         while !state.is_closed {
             if let Some(id) = ids.iter().find(|id| !matches!(state.slots.get(*id), Some(Slot::Busy))) {
                 let kept = match state.slots.insert(id.clone(), Slot::Busy) {
-                    Some(Slot::Free(producer)) => Some(producer),
+                    Some(Slot::Free(producer, since)) if since.elapsed() < KEPT_FOR => Some(producer),
                     _ => None,
                 };
                 return Ok((id.clone(), kept));

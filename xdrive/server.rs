@@ -26,6 +26,8 @@ use crate::model::{Error, ErrorKind, Result};
 
 /// How long commits in hand may take after a signal.
 pub(super) const STOP_WAIT: Duration = Duration::from_secs(30);
+/// Only reserved: a long condition's syntax tree is dropped by recursion.
+const STACK_BYTES: usize = 64 << 20;
 const LOGIN_TIME: Duration = Duration::from_secs(10);
 
 /// What all connections share.
@@ -109,7 +111,9 @@ fn accept(listener: &TcpListener, server: &Arc<Server>) {
         let shared = server.clone();
         let permit = server.limits.logins.take(1);
         let started = stream.and_then(|stream| match permit {
-            Ok(_) => thread::Builder::new().spawn(move || shared.serve(stream, permit)).map(drop),
+            Ok(_) => {
+                thread::Builder::new().stack_size(STACK_BYTES).spawn(move || shared.serve(stream, permit)).map(drop)
+            }
             Err(_) => {
                 shared.serve(stream, permit);
                 Ok(())

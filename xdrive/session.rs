@@ -1,7 +1,7 @@
 //! The protocol of a client that has logged in: simple and extended queries.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
@@ -13,7 +13,7 @@ use pgwire::messages::startup::{Authentication, BackendKeyData, ParameterStatus,
 
 use super::execute::Executor;
 use super::fault::{Answer, Fault};
-use super::limits::MAX_PREPARED;
+use super::limits::{MAX_DIFFERENT_PREPARED, MAX_PREPARED};
 use super::server::Server;
 use super::statement::{self, Statement};
 use super::wire::Wire;
@@ -31,13 +31,20 @@ const PARAMETERS: [(&str, &str); 6] = [
 pub(super) struct Session<'a> {
     executor: Executor<'a>,
     prepared: HashMap<String, Rc<Statement>>,
+    /// The statements that are prepared, by their text: postgres_fdw leaves many behind that are alike.
+    parsed: HashMap<String, Weak<Statement>>,
     /// The unnamed portal, which is the only one.
     portal: Option<(Rc<Statement>, Vec<Option<Bytes>>)>,
 }
 
 impl<'a> Session<'a> {
     pub(super) fn new(server: &'a Server, login: String, is_cancelled: &'a AtomicBool) -> Self {
-        Self { executor: Executor::new(server, login, is_cancelled), prepared: HashMap::new(), portal: None }
+        Self {
+            executor: Executor::new(server, login, is_cancelled),
+            prepared: HashMap::new(),
+            parsed: HashMap::new(),
+            portal: None,
+        }
     }
 
     pub(super) fn run(mut self, wire: &mut Wire, cancel_key: i32) -> Answer<()> {
@@ -96,7 +103,10 @@ impl<'a> Session<'a> {
 
     fn execute(&mut self, statement: &Statement, parameters: &[Option<Bytes>], wire: &mut Wire) -> Answer<()> {
         if let Statement::Deallocate(name) = statement {
-            self.prepared.retain(|other, _| name.as_ref().is_some_and(|name| name != other));
+            match name {
+                Some(name) => drop(self.prepared.remove(name)),
+                None => self.prepared.clear(),
+            }
         }
         let tag = self.executor.execute(statement, parameters, wire)?;
         wire.complete(tag)
@@ -132,19 +142,27 @@ impl<'a> Session<'a> {
     }
 
     fn prepare(&mut self, parse: Parse) -> Answer<()> {
-        if self.prepared.len() >= MAX_PREPARED {
-            return Err(Fault::limit(format!("a connection can have {MAX_PREPARED} prepared statements")));
+        self.parsed.retain(|_, statement| statement.strong_count() > 0);
+        let statement = match self.parsed.get(&parse.query).and_then(Weak::upgrade) {
+            Some(statement) => statement,
+            None => {
+                let one = <[Statement; 1]>::try_from(statement::parse(&parse.query)?);
+                let [statement] = one.map_err(|_| Fault::new("42601", "one statement at a time can be prepared"))?;
+                Rc::new(statement)
+            }
+        };
+        if self.prepared.len() >= MAX_PREPARED || self.parsed.len() >= MAX_DIFFERENT_PREPARED {
+            return Err(Fault::limit(format!(
+                "a connection can have {MAX_PREPARED} prepared statements, of {MAX_DIFFERENT_PREPARED} kinds"
+            )));
         }
-        let statement: [Statement; 1] = statement::parse(&parse.query)?
-            .try_into()
-            .map_err(|_| Fault::new("42601", "one statement at a time can be prepared"))?;
-        let [statement] = statement;
         let name = parse.name.unwrap_or_default();
         // Only an INSERT is small once it is parsed.
-        if !name.is_empty() && !matches!(statement, Statement::Insert(_)) || name.len() > 63 {
+        if !name.is_empty() && !matches!(*statement, Statement::Insert(_)) || name.len() > 63 {
             return Err(Fault::unsupported("only an INSERT can be prepared under a name"));
         }
-        self.prepared.insert(name, statement.into());
+        self.parsed.insert(parse.query, Rc::downgrade(&statement));
+        self.prepared.insert(name, statement);
         Ok(())
     }
 

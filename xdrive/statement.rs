@@ -10,8 +10,8 @@ use super::fault::{Answer, Fault};
 use super::limits::MAX_STATEMENT_BYTES;
 use crate::model::excerpt;
 
-/// Keeps the syntax tree shallow enough for the stack.
-const MAX_CONDITION_TOKENS: usize = 4000;
+/// With `STACK_BYTES` of the server, this keeps even a tree that is one long chain within the stack.
+const MAX_CONDITION_TOKENS: usize = 100_000;
 
 pub(super) enum Statement {
     /// One that changes nothing here, with its tag.
@@ -161,7 +161,12 @@ impl<'a> Tokens<'a> {
         })?;
         let _ = self.take("ON CONFLICT DO NOTHING");
         let returning = self.take("RETURNING").map_or(Some(Vec::new()), |()| self.list(Self::name))?;
-        (returning.len() <= 2000).then_some(Insert { relation, rows: rows.len(), columns, returning })
+        (columns.len() <= 2000 && returning.len() <= 2000).then_some(Insert {
+            relation,
+            rows: rows.len(),
+            columns,
+            returning,
+        })
     }
 }
 
@@ -176,6 +181,14 @@ impl Select {
             Token::SingleQuotedString(match text {
                 "infinity" => "9999-12-31 23:59:59.999999+00".into(),
                 "-infinity" => "0001-01-01 00:00:00+00".into(),
+                early
+                    if early.ends_with(" BC") || early.len() > 19 && early < "1900" && early.as_bytes()[4] == b'-' =>
+                {
+                    "0001-01-01 00:00:00+00".into()
+                }
+                late if late.find('-').is_some_and(|digits| digits > 4) && late.contains(':') => {
+                    "9999-12-31 23:59:59.999999+00".into()
+                }
                 other => other.into(),
             })
         };

@@ -64,7 +64,7 @@ pub fn with_brokers(mut job: Job) -> Result<Job> {
 
 /// Tells xdrive of the job, and gives what the database needs to reach its topics.
 pub fn register(job: &Job, bridge: &Bridge, sink: &dyn Sink) -> Result<BridgeAccess> {
-    let [database, login, id] = sink.bridge_identity()?;
+    let [database, login, id] = sink.bridge_identity(bridge)?;
     let registration = Registration {
         id: id.clone(),
         login: login.clone(),

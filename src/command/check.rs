@@ -186,6 +186,11 @@ pub fn run(job: &Job) -> Report {
     let requests = report.note("offsets", requests, |_| "every partition has a place to go on from".into());
     let starts = requests.map(|requests| requests.iter().map(|request| request.move_to).collect());
     report.list_offsets(source.as_ref(), stored.unwrap_or_default(), starts);
+    if let Some(bridge) = job.bridge.as_ref().filter(|bridge| bridge.has_tables()) {
+        report.note("bridge", sink.map(|sink| sink.check_bridge(bridge)), |()| {
+            format!("the database reaches xdrive at {}:{}", bridge.host, bridge.port)
+        });
+    }
     report.ok = report.failure.is_none();
     report
 }

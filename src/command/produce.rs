@@ -1,6 +1,6 @@
 //! `produce`: sends lines to the job's topic, a message each.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
 
 use crate::config::{Encoding, Job};
 use crate::model::{Error, ErrorKind, Result};
@@ -23,10 +23,11 @@ pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(S
     let producer = Producer::new(&input)?;
     // So that many short runs do not all fill the first partition.
     let mut partition = (std::process::id() % partitions as u32) as i32;
+    let is_csv = matches!(job.input.format.encoding, Encoding::Csv { .. });
     let (mut line, mut unreadable) = (Vec::new(), None);
     for number in 1.. {
         line.clear();
-        match lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+        match read_record(lines.by_ref().take(MAX_LINE_BYTES), is_csv, &mut line) {
             Ok(0) => break,
             Ok(length) if length as u64 == MAX_LINE_BYTES => {
                 unreadable = Some((number, "it is longer than 64 MiB".to_owned()))
@@ -37,7 +38,7 @@ pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(S
         let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line);
         let text = text.strip_suffix(b"\n").unwrap_or(text);
         let text = text.strip_suffix(b"\r").unwrap_or(text);
-        if unreadable.is_none() && text.trim_ascii().is_empty() {
+        if unreadable.is_none() && if is_csv { text } else { text.trim_ascii() }.is_empty() {
             continue;
         }
         if number == 1 && job.input.format.encoding == Encoding::Json && matches!(text.trim_ascii(), b"[" | b"{") {
@@ -57,5 +58,17 @@ pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(S
             format!("line {line} was not sent: {why}. {} other messages reached topic {topic}", deliveries.delivered),
         )),
         None => Ok((topic.clone(), deliveries.delivered)),
+    }
+}
+
+/// In CSV, a line break within quotes ends no record.
+fn read_record(mut input: impl BufRead, is_csv: bool, record: &mut Vec<u8>) -> io::Result<usize> {
+    let mut quotes = 0;
+    loop {
+        let length = input.read_until(b'\n', record)?;
+        quotes += if is_csv { memchr::memchr_iter(b'"', &record[record.len() - length..]).count() } else { 0 };
+        if length == 0 || quotes % 2 == 0 {
+            return Ok(record.len());
+        }
     }
 }

@@ -47,6 +47,11 @@ impl Bridge {
             write_table: table("ext_write_table", &input.ext_write_table)?,
             offset_table: table("ext_offset_table", &input.ext_offset_table)?,
         };
+        let names: Vec<&TableName> =
+            [&bridge.read_table, &bridge.write_table, &bridge.offset_table].into_iter().flatten().collect();
+        if names.iter().enumerate().any(|(index, name)| names[..index].contains(name)) {
+            return Err("kafka.input: each ext_* table needs a name of its own".into());
+        }
         if input.brokers.is_none() && !is_named && !bridge.has_tables() {
             return Err("kafka.input.brokers is missing; give the brokers as \"host:9092\"".into());
         }

@@ -80,6 +80,10 @@ impl MessageFormat {
 
 fn column(written: &file::Column) -> Result<InputColumn, String> {
     let name = Identifier::parse(written.name.trim())?.name;
+    if ["_topic", "_partition", "_offset", "_key", "_timestamp", "_headers", "_error", "_raw"].contains(&name.as_str())
+    {
+        return Err(format!("cannot have a column named {name}, which stands for a message's metadata"));
+    }
     let type_name = written.type_name.trim();
     let is_type = |letter: char| letter.is_alphanumeric() || "_ .,()[]\"".contains(letter);
     if type_name.is_empty()

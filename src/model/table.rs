@@ -36,6 +36,8 @@ pub enum ColumnDefault {
 pub struct NamedType {
     pub ty: Type,
     pub type_id: u32,
+    /// The SQL name of the type, or of one beneath it, that has no length.
+    pub unbounded_name: String,
     /// A domain whose constraints only the database checks.
     pub is_constrained: bool,
 }

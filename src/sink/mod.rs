@@ -42,7 +42,7 @@ pub trait Sink {
     fn check_access(&self) -> Result<()>;
 
     /// Names for xdrive to know the database by, this user within it, and this job of the user.
-    fn bridge_identity(&self) -> Result<[String; 3]>;
+    fn bridge_identity(&self, bridge: &Bridge) -> Result<[String; 3]>;
     /// Gives each relation's name, and whether it is new.
     fn create_bridge(
         &self,
@@ -50,6 +50,9 @@ pub trait Sink {
         format: &MessageFormat,
         access: &BridgeAccess,
     ) -> Result<Vec<(String, bool)>>;
+
+    /// Has the database log in to xdrive through one of the job's tables.
+    fn check_bridge(&self, bridge: &Bridge) -> Result<()>;
 
     fn may_have_rows(&self) -> Result<bool>;
     fn progress(&self) -> Result<Vec<Progress>>;

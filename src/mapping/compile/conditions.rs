@@ -53,6 +53,15 @@ impl Compiler<'_> {
         Some(Typed::new(expr, Type::Bool))
     }
 
+    /// Joins them in their order, as a tree that is no deeper than it must be.
+    pub(super) fn logic_of_all(&self, mut operands: Vec<Typed>, decisive: bool) -> Option<Typed> {
+        if operands.len() < 2 {
+            return Some(operands.pop().unwrap_or(Typed::constant(Value::Bool(!decisive), Type::Bool)));
+        }
+        let later = operands.split_off(operands.len() / 2);
+        self.logic(self.logic_of_all(operands, decisive)?, decisive, self.logic_of_all(later, decisive)?)
+    }
+
     fn in_list(&mut self, value: &ast::Expr, list: &[ast::Expr]) -> Option<Typed> {
         let (value, list) = (self.expression(value)?, self.expressions(list)?);
         let ty = common_type(list.iter().chain([&value])).filter(has_equality)?;

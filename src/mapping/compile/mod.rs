@@ -9,7 +9,7 @@ mod operators;
 mod quantified;
 mod typed;
 
-use sqlparser::ast::{self, CastKind, DataType, UnaryOperator};
+use sqlparser::ast::{self, BinaryOperator, CastKind, DataType, UnaryOperator};
 
 pub(super) use names::{Name, names};
 pub(super) use typed::Typed;
@@ -102,6 +102,18 @@ impl<'a> Compiler<'a> {
                     }
                     _ => None,
                 }
+            }
+            ast::Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+                // The parser nests a list to the left, as deep as it is long.
+                let (mut operands, mut rest) = (Vec::new(), tree);
+                while let ast::Expr::BinaryOp { left, op: next, right } = rest
+                    && next == op
+                {
+                    operands.push(&**right);
+                    rest = left;
+                }
+                let operands = self.expressions([rest].into_iter().chain(operands.into_iter().rev()))?;
+                self.logic_of_all(operands, *op == BinaryOperator::Or)
             }
             ast::Expr::BinaryOp { left, op, right } => {
                 let (left, right) = (self.expression(left)?, self.expression(right)?);

@@ -30,10 +30,13 @@ pub(in crate::mapping) fn names(format: Option<&MessageFormat>, type_lookup: Typ
 }
 
 fn cell(index: usize, column: &InputColumn, type_lookup: TypeLookup<'_>) -> Name {
+    let named = Type::built_in(&column.type_name).is_none().then(|| type_lookup(&column.type_name)).flatten();
     // A value of a type that the loader does not know travels as text, and the server casts it.
-    let as_text = Typed::new(Expr::Cell(index), Type::Other(column.type_name.clone()));
+    // That cast has no length, since it would cut; a column that has one checks it.
+    let server_type = named.as_ref().map_or(column.type_name.clone(), |named| named.unbounded_name.clone());
+    let as_text = Typed::new(Expr::Cell(index), Type::Other(server_type));
     let ty = Type::built_in(&column.type_name)
-        .or_else(|| type_lookup(&column.type_name).filter(|it| !it.is_constrained).map(|it| it.ty));
+        .or(named.filter(|it| !it.is_constrained || it.ty.element().is_text()).map(|it| it.ty));
     let value = ty.and_then(|ty| {
         Some(Typed::new(Expr::Cast(Box::new(Expr::Cell(index)), Cast::new(&Type::Text, &ty, false)?), ty))
     });

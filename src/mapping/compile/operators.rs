@@ -28,8 +28,6 @@ impl Compiler<'_> {
             Sql::LtEq => self.comparison(left, &[Less, Equal], right),
             Sql::Gt => self.comparison(left, &[Greater], right),
             Sql::GtEq => self.comparison(left, &[Greater, Equal], right),
-            Sql::And => self.logic(left, false, right),
-            Sql::Or => self.logic(left, true, right),
             Sql::StringConcat => self.concat(left, right),
             Sql::Arrow | Sql::LongArrow => {
                 let key_type = if right.ty.is_text() { Type::Text } else { Type::Int4 };

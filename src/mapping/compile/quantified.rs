@@ -10,9 +10,6 @@ use crate::mapping::expr::Expr;
 use crate::mapping::functions::Function;
 use crate::model::{Type, Value};
 
-/// Other comparisons than for equality become a chain, which must stay within the stack.
-const MAX_CHAIN: usize = 50;
-
 impl Compiler<'_> {
     pub(super) fn quantified(
         &mut self,
@@ -35,11 +32,13 @@ impl Compiler<'_> {
                 let is_in = value.implicit(&ty, &self.context)?.call(Function::In(list), Type::Bool, &self.context)?;
                 if is_any { Some(is_in) } else { self.not(is_in) }
             }
-            _ if items.len() > MAX_CHAIN || value.expr == Expr::RandomUuid => None,
-            _ => items.into_iter().try_fold(Typed::constant(Value::Bool(!is_any), Type::Bool), |chain, item| {
-                let link = self.binary(value.clone(), operator, Typed::constant(item, element.clone()))?;
-                self.logic(chain, is_any, link)
-            }),
+            _ if value.expr == Expr::RandomUuid => None,
+            _ => {
+                let links = items
+                    .into_iter()
+                    .map(|item| self.binary(value.clone(), operator, Typed::constant(item, element.clone())));
+                links.collect::<Option<_>>().and_then(|links| self.logic_of_all(links, is_any))
+            }
         }
     }
 

@@ -7,26 +7,31 @@ use tokio_postgres::types::Type as Pg;
 
 use super::Postgres;
 use super::bridge_sql::{Definitions, Object};
-use super::catalog::resolve;
+use super::catalog::{Resolved, resolve};
 use super::connection::Connection;
 use crate::config::{Bridge, MessageFormat};
 use crate::model::{Error, ErrorKind, Result, TableName, quote_identifier, quote_literal};
 use crate::sink::BridgeAccess;
 
-/// Starts the comment on each of our objects. A digest of the definitions follows.
+const OFFSETS: &str = "the offsets of all jobs";
+/// Starts the comment on each of our objects. What it serves and a digest of the definitions follow.
 const MARK: &str = "dgkafka bridge";
 
 fn digest(text: &str) -> String {
     hex::encode(&Md5::digest(text)[..8])
 }
 
-pub(super) fn identity(postgres: &Postgres) -> Result<[String; 3]> {
+pub(super) fn identity(postgres: &Postgres, bridge: &Bridge) -> Result<[String; 3]> {
     let sql =
         "SELECT concat(oid, ' ', datname), current_user::text FROM pg_database WHERE datname = current_database()";
     let row = postgres.connection.query_one(sql, &[])?;
     let database = digest(row.get(0));
     let login = digest(&format!("{database} {}", row.get::<_, &str>(1)));
-    let job = digest(&format!("{:?}", (&postgres.names.group, &postgres.names.output_table)));
+    let tables = [&bridge.read_table, &bridge.write_table].map(|name| name.as_ref().map(ToString::to_string));
+    let job = digest(&format!(
+        "{:?}",
+        (&postgres.names.group, &postgres.names.output_table, &postgres.topics, &bridge.mount, tables)
+    ));
     Ok([database, format!("sql_{login}"), format!("sql_{login}_{job}")])
 }
 
@@ -49,31 +54,28 @@ pub(super) fn create(
     ];
     connection.execute("BEGIN")?;
     create_server(connection, &server, bridge, access)?;
-    let (mut relations, mut probe) = (Vec::new(), None);
+    let mut relations = Vec::new();
     for (objects, is_shared) in groups.iter().flatten() {
-        let is_new = replace(connection, objects, *is_shared)?;
-        for object in objects {
-            if !object.name.table.name.starts_with("_xdrive_") {
-                relations.push((resolve(connection, &object.name)?.sql, is_new));
-            }
-            probe = probe.or((object.kind == "FOREIGN TABLE" && !is_shared).then_some(&object.name));
+        let topics = format!("topic {} of mount {}", postgres.topics.join(", "), bridge.mount);
+        let is_new = replace(connection, objects, if *is_shared { OFFSETS } else { &topics })?;
+        for object in objects.iter().filter(|object| !object.name.table.name.starts_with("_xdrive_")) {
+            relations.push((resolve(connection, &object.name)?.sql, is_new));
         }
     }
     connection.execute("COMMIT")?;
-    // Starting a scan is enough to make the database log in.
-    if let Some(table) = probe {
-        let unreachable = |error: Error| {
-            Error::new(
-                ErrorKind::Target,
-                format!(
-                    "the database cannot reach xdrive at {}:{}; set dgkafka.xdrive_host to an address that it can: {error}",
-                    bridge.host, bridge.port
-                ),
-            )
-        };
-        connection.execute(&format!("SELECT 1 FROM {table} LIMIT (SELECT 0)")).map_err(unreachable)?;
-    }
-    Ok(relations)
+    probe(connection, bridge).map(|()| relations)
+}
+
+/// Starting a scan is enough to make the database log in.
+pub(super) fn probe(connection: &Connection, bridge: &Bridge) -> Result<()> {
+    let Some(table) = bridge.read_table.as_ref().or(bridge.write_table.as_ref()).or(bridge.offset_table.as_ref())
+    else {
+        return Ok(());
+    };
+    connection.execute(&format!("SELECT 1 FROM {table} LIMIT (SELECT 0)")).map_err(|error| {
+        let (host, port) = (&bridge.host, bridge.port);
+        Error::new(ErrorKind::Target, format!("the database cannot use xdrive at {host}:{port} ({error}); see that it runs, that the database can reach that address, and that `dgkafka setup` has run since it was deployed"))
+    })
 }
 
 fn require_wrapper(connection: &Connection) -> Result<()> {
@@ -120,31 +122,48 @@ fn create_server(connection: &Connection, server: &str, bridge: &Bridge, access:
 }
 
 /// Leaves objects that are up to date, with what users have granted and built on them.
-fn replace(connection: &Connection, objects: &[Object], is_shared: bool) -> Result<bool> {
+fn replace(connection: &Connection, objects: &[Object], serves: &str) -> Result<bool> {
     let titled = |Object { kind, name, .. }: &Object| {
         format!("{kind} {name}{}", if *kind == "FUNCTION" { "(text[])" } else { "" })
     };
     let creates: String =
         objects.iter().map(|object| format!("CREATE {} {};\n", titled(object), object.definition)).collect();
-    // Any user's offset view serves every job of the database.
-    let mark = if is_shared { format!("{MARK} offsets") } else { format!("{MARK} {}", digest(&creates)) };
+    let purpose = format!("{MARK} to {serves}, ");
+    let mark = format!("{purpose}{}", digest(&creates));
     let mut is_current = true;
-    for object in objects.iter().filter(|object| object.kind != "FUNCTION") {
-        let resolved = resolve(connection, &object.name)?;
-        let comment = resolved.exists.then(|| {
-            connection.query_one(
-                "SELECT coalesce(obj_description($1::regclass, 'pg_class'), '')",
-                &[(&resolved.sql, Pg::TEXT)],
-            )
-        });
-        let comment: Option<String> = comment.transpose()?.map(|row| row.get(0));
-        if comment.as_ref().is_some_and(|comment| !comment.starts_with(MARK)) {
+    for object in objects.iter().rev().filter(|object| object.kind != "FUNCTION") {
+        let Resolved { sql: name, exists, .. } = resolve(connection, &object.name)?;
+        if !exists {
+            is_current = false;
+            continue;
+        }
+        let sql = "SELECT coalesce(obj_description(oid, 'pg_class'), ''), pg_get_userbyid(relowner) = current_user,
+            has_table_privilege(oid, 'SELECT'), quote_ident(current_user) FROM pg_class WHERE oid = $1::regclass";
+        let found = connection.query_one(sql, &[(&name, Pg::TEXT)])?;
+        let (comment, is_ours, user): (&str, bool, &str) = (found.get(0), found.get(1), found.get(3));
+        if !comment.starts_with(&purpose) {
+            let whose = comment
+                .strip_prefix(MARK)
+                .and_then(|rest| rest.rsplit_once(", "))
+                .map_or("was not made by `dgkafka setup`".into(), |(serves, _)| format!("leads{serves}"));
             return Err(Error::config(format!(
-                "{} exists and was not made by `dgkafka setup`; drop it, or choose another name for the ext_* table",
-                resolved.sql
+                "{name} exists and {whose}; drop it, or choose another name for the ext_* table"
             )));
         }
-        is_current &= comment.as_ref() == Some(&mark);
+        // Any user's offset view serves every job of the database.
+        if serves == OFFSETS && !is_ours {
+            let grant = || {
+                Error::new(
+                    ErrorKind::Target,
+                    format!("{name} belongs to another role. Have its owner run:\n  GRANT SELECT ON {name} TO {user};"),
+                )
+            };
+            return found.get::<_, bool>(2).then_some(false).ok_or_else(grant);
+        }
+        is_current &= comment == mark;
+    }
+    if !is_current && serves == OFFSETS && still_works(connection, objects)? {
+        return Ok(false);
     }
     if is_current {
         return Ok(false);
@@ -157,9 +176,17 @@ fn replace(connection: &Connection, objects: &[Object], is_shared: bool) -> Resu
         })
         .collect();
     let comments: String =
-        objects.iter().map(|object| format!("COMMENT ON {} IS '{mark}';\n", titled(object))).collect();
+        objects.iter().map(|object| format!("COMMENT ON {} IS {};\n", titled(object), quote_literal(&mark))).collect();
     connection
         .execute(&(drops + &creates + &comments))
         .map(|()| true)
         .map_err(|error| error.context("cannot create the ext_* tables"))
+}
+
+/// The offset view is worded for the job that made it, so other jobs leave it while it is of use.
+fn still_works(connection: &Connection, objects: &[Object]) -> Result<bool> {
+    let Some(view) = objects.last() else { return Ok(false) };
+    connection.execute("SAVEPOINT trial")?;
+    let works = connection.execute(&format!("SELECT 1 FROM {} LIMIT (SELECT 0)", view.name)).is_ok();
+    connection.execute("ROLLBACK TO trial").map(|()| works)
 }

@@ -77,7 +77,9 @@ impl Definitions<'_> {
             format!("CASE WHEN COALESCE(_unsure, false) THEN {judge}(ARRAY[{}]::text[]) END", cells.join(", "));
         let shown = columns.map(|(index, column)| {
             let value = if is_csv && !column.is_ignored {
-                format!("(CASE WHEN ({local_error}) IS NULL THEN c{index} END)::{}", column.type_name)
+                // A malformed row's NULL must not meet a domain's constraints, so it is typed only for plain types.
+                let otherwise = if column.ty().is_known() { format!("NULL::{}", column.type_name) } else { "NULL".into() };
+                format!("CASE WHEN NOT COALESCE(_unsure, false) AND c{index} IS NULL OR ({local_error}) IS NOT NULL THEN {otherwise} ELSE c{index}::{} END", column.type_name)
             } else {
                 kept_here(&format!("c{index}"))
             };
@@ -105,16 +107,11 @@ impl Definitions<'_> {
 
     /// A function that gives the error, if any, of reading the fields of a CSV row as their types.
     fn judge(&self, name: TableName) -> Object {
-        let (declared, assigned): (String, String) = self
-            .format
-            .used_columns()
-            .zip(1..)
-            .map(|((_, column), place)| {
-                (format!("v{place} {}; ", column.type_name), format!("v{place} := $1[{place}]; "))
-            })
-            .unzip();
+        let columns = self.format.used_columns().zip(1..);
+        let declared: String =
+            columns.map(|((_, column), place)| format!("v{place} {} := $1[{place}]; ", column.type_name)).collect();
         let body = format!(
-            "DECLARE {declared}BEGIN {assigned}RETURN NULL; EXCEPTION WHEN data_exception OR integrity_constraint_violation OR syntax_error THEN RETURN SQLERRM; END"
+            "BEGIN DECLARE {declared}BEGIN RETURN NULL; END; EXCEPTION WHEN data_exception OR integrity_constraint_violation OR syntax_error THEN RETURN SQLERRM; END"
         );
         Object {
             kind: "FUNCTION",

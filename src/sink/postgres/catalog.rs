@@ -213,7 +213,9 @@ pub(super) fn type_of(connection: &Connection, id: u32, modifier: i32) -> Result
 pub(super) fn named_type(connection: &Connection, name: &str) -> Result<NamedType> {
     let type_id = connection.query_one("SELECT $1::regtype::oid", &[(&name, Pg::TEXT)])?.get(0);
     let Described { ty, is_constrained, .. } = describe_type(connection, type_id, -1)?;
+    let unbounded_name =
+        if ty.is_known() && !ty.element().is_text() { name.to_owned() } else { ty.unbounded().to_string() };
     // The look-up drops a modifier, so a name that has one is left to the server.
     let ty = if name.contains('(') { Type::Other(name.to_owned()) } else { ty };
-    Ok(NamedType { ty, type_id, is_constrained })
+    Ok(NamedType { ty, type_id, unbounded_name, is_constrained })
 }

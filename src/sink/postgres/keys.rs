@@ -77,7 +77,7 @@ pub(super) fn put_comparable(cell: &[u8], ty: &Type, out: &mut Vec<u8>) -> Optio
     (i32::from_be_bytes(*length) >= 0).then_some(())?;
     let mut put_sized = |bytes: &[u8]| {
         match u8::try_from(bytes.len()) {
-            Ok(length @ ..255) => out.push(length),
+            Ok(length @ ..=254) => out.push(length),
             _ => out.extend([255].into_iter().chain((bytes.len() as u32).to_be_bytes())),
         }
         out.extend_from_slice(bytes);

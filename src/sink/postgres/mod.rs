@@ -169,8 +169,8 @@ impl Sink for Postgres {
         access::check(self)
     }
 
-    fn bridge_identity(&self) -> Result<[String; 3]> {
-        bridge::identity(self)
+    fn bridge_identity(&self, bridge: &Bridge) -> Result<[String; 3]> {
+        bridge::identity(self, bridge)
     }
 
     fn create_bridge(
@@ -180,6 +180,10 @@ impl Sink for Postgres {
         access: &BridgeAccess,
     ) -> Result<Vec<(String, bool)>> {
         bridge::create(self, bridge, format, access)
+    }
+
+    fn check_bridge(&self, bridge: &Bridge) -> Result<()> {
+        bridge::probe(&self.connection, bridge)
     }
 
     fn may_have_rows(&self) -> Result<bool> {

@@ -65,7 +65,7 @@ impl PostgresWriter {
         let answer = self
             .connection
             .run(self.connection.client.simple_query(&look))
-            .map_err(|error| if error.is_transient() { error } else { failure.clone() })?;
+            .map_err(|error| if reason.is_some() { error } else { failure.clone() })?;
         self.check_table(first_row(&answer).and_then(|row| row.get(0)))?;
         let reason = reason.ok_or(failure)?;
         Ok(Written::Refused { reason, row: sqlstate::row_hint(error).map(|row| sent + row) })

@@ -98,7 +98,7 @@ fn an_unsupported_statement_fails_and_the_connection_goes_on() {
     assert_eq!(bridged.db.count("incoming"), 0);
     let mut client = bridged.xdrive.connect("admin", &bridged.xdrive.secret()).unwrap();
     let deep = format!("BEGIN; DECLARE c CURSOR FOR SELECT c0 FROM rows.x WHERE {}1", "(".repeat(3000));
-    let long = format!("BEGIN; DECLARE c CURSOR FOR SELECT c0 FROM rows.x WHERE 1{}", "+1".repeat(1990));
+    let long = format!("BEGIN; DECLARE c CURSOR FOR SELECT c0 FROM rows.x WHERE 1{}", "+1".repeat(49_000));
     for sql in ["'", "FETCH -1 FROM c", "INSERT INTO write.x(c0) VALUES ($2)", &deep, &long] {
         assert_eq!(code(client.batch_execute(sql)), SqlState::FEATURE_NOT_SUPPORTED, "{sql}");
         client.batch_execute("ROLLBACK").unwrap();

@@ -121,3 +121,25 @@ fn csv_with_one_json_column_takes_the_whole_message() {
         ["x,y", "x,y"]
     );
 }
+
+#[test]
+fn a_csv_field_is_never_cut_to_fit_a_type_of_the_databases() {
+    let mut bridged = Bridged::on(Xdrive::started("", ""), 1);
+    bridged.db.execute("CREATE DOMAIN code AS varchar(3) NOT NULL CHECK (VALUE <> 'no')");
+    declare(&mut bridged, "csv", ",", &["id int", "code code", "bits bit(2)"]);
+    bridged.setup();
+    bridged.topic.send(["1,abc,10", "2,abcdef,10", "3,abc,101", "4,abc,1", "5,no,10", "6,,10", "7"]);
+    assert_eq!(bridged.load().rejected, 6);
+    assert_eq!(bridged.db.rows("TABLE events UNION ALL TABLE incoming"), ["1|abc|10"; 2]);
+    assert_eq!(bridged.db.row("SELECT count(code), count(_error) FROM incoming_messages"), "1|6");
+}
+
+#[test]
+fn produce_keeps_a_csv_record_whole() {
+    let mut job = Job::new();
+    declare(&mut job, "csv", "\t", &["a text", "b text"]);
+    job.setup();
+    crate::harness::Finished::run(job.command(&["produce"]).arg(job.write("input", "\"x\ny\"\tz\n\n\t\n"))).succeeds();
+    job.load();
+    assert_eq!(job.events("*"), ["x\ny|z", "NULL|NULL"]);
+}

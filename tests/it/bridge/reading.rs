@@ -84,6 +84,11 @@ fn aggregates_joins_sorts_and_rescans_give_the_right_answer() {
         "SELECT count(*) FROM TOPIC WHERE CASE WHEN _partition = 1 THEN _offset > 5 ELSE (_offset < 3) = (_partition > 0) END",
         "SELECT count(*) FROM TOPIC WHERE (_offset > 7) IS NOT TRUE AND _timestamp < now()",
         &format!("SELECT count(*) FROM TOPIC WHERE _timestamp >= '{time}'"),
+        "SELECT count(*) FROM TOPIC WHERE _timestamp BETWEEN '0044-03-15 BC' AND '20000-01-01' AND _timestamp > '1800-01-01'",
+        &format!(
+            "SELECT count(*) FROM TOPIC WHERE (_partition, _offset) IN ({})",
+            (0..500).map(|n| format!("({}, {n})", n % 3)).collect::<Vec<_>>().join(", ")
+        ),
     ] {
         assert_same(&bridged, sql);
     }

@@ -98,3 +98,26 @@ fn a_database_in_another_encoding_is_refused_at_setup() {
     xdrive.attach(&mut job);
     job.map("id", "_offset").run(&["setup"]).exits(4).logs("only UTF-8");
 }
+
+#[test]
+fn jobs_that_differ_only_in_their_topic_never_share_a_table() {
+    let mut bridged = Bridged::new(1);
+    let second = Topic::new(1);
+    bridged.topic.send(ids(0..1));
+    second.send(ids(0..2));
+    bridged.set("kafka.input.topic", second.name.clone()).run(&["setup"]).exits(2).logs("leads to topic");
+    bridged.set("kafka.input.ext_read_table", "second").unset("kafka.input.ext_write_table").setup();
+    assert_eq!((bridged.db.count("incoming"), bridged.db.count("second")), (1, 2));
+}
+
+#[test]
+fn check_tells_when_xdrive_was_deployed_anew_and_setup_mends_every_table() {
+    let mut bridged = Bridged::new(1);
+    bridged.xdrive.control("stop").succeeds();
+    let elsewhere = Xdrive::started("", "");
+    elsewhere.attach(&mut bridged.job);
+    bridged.run(&["check"]).exits(4).prints("dgkafka setup");
+    bridged.setup();
+    bridged.check();
+    assert_eq!((bridged.db.count("incoming"), bridged.db.count("offsets")), (0, 1));
+}

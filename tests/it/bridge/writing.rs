@@ -104,3 +104,11 @@ fn a_mounts_settings_reach_the_producers_and_the_loader() {
     job.create_table("id bigint");
     job.try_load().exits(2).logs("no.such.setting");
 }
+
+#[test]
+fn a_function_can_catch_many_errors_around_its_inserts() {
+    let bridged = Bridged::new(1);
+    let failing = "INSERT INTO outgoing SELECT json_build_object('id', 1 / (150 - n)) FROM generate_series(1, 200) n";
+    bridged.db.execute(&format!("DO $$ BEGIN FOR turn IN 1..300 LOOP BEGIN {failing}; EXCEPTION WHEN division_by_zero THEN NULL; END; END LOOP; {} END $$", insert("1, 2")));
+    assert_eq!(loaded(&bridged, 2), "2|2|3");
+}
