@@ -28,7 +28,7 @@ class Database:
     def setting(self, name: str) -> str:
         return str(self._row(f"SHOW {name}")[0])
 
-    def reset(self) -> None:
+    def reset(self, change: str | None = None) -> None:
         """Leaves an empty output table and nothing else, so no stored offsets either."""
         columns = ", ".join(f"{column.name} {column.sql_type}" for column in self._columns)
         self._connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
@@ -36,6 +36,8 @@ class Database:
         self._connection.execute(
             f"CREATE TABLE {self._table} ({columns}) WITH (autovacuum_enabled = false)"
         )
+        if change:
+            self._connection.execute(f"ALTER TABLE {self._table} {change}")
 
     def checkpoint(self) -> None:
         self._connection.execute("CHECKPOINT")
@@ -48,10 +50,10 @@ class Database:
     def row_count(self) -> int:
         return int(self._row(f"SELECT count(*) FROM {self._table}")[0])
 
-    def contents(self) -> Contents:
-        rows, checksum = self._row(
-            f"SELECT count(*), coalesce(sum({row_hash_sql(self._columns)}), 0) FROM {self._table}"
-        )
+    def contents(self, condition: str = "true") -> Contents:
+        """A row that fails `condition` is left out of the checksum."""
+        total = f"sum({row_hash_sql(self._columns)}) FILTER (WHERE {condition})"
+        rows, checksum = self._row(f"SELECT count(*), coalesce({total}, 0) FROM {self._table}")
         (has_rejects,) = self._row(f"SELECT to_regclass('{self._reject_table}') IS NOT NULL")
         rejects = self._row(f"SELECT count(*) FROM {self._reject_table}")[0] if has_rejects else 0
         return Contents(rows, rejects, int(checksum))

@@ -31,7 +31,7 @@ class Measurement:
 
 
 def measure(contender: Contender, dataset: Dataset, database: Database) -> Measurement:
-    database.reset()
+    database.reset(contender.table_change)
     commands = contender.prepare(dataset)
     # Nobody pays for writing out what came before.
     database.checkpoint()
@@ -46,7 +46,7 @@ def measure(contender: Contender, dataset: Dataset, database: Database) -> Measu
         await_last_row(loaders, database, dataset.expected.rows)
         usages = [loader.finish() for loader in loaders]
 
-    found = database.contents()
+    found = database.contents(contender.row_condition)
     if found != dataset.expected:
         raise loaders[0].failure(f"left {found}, not {dataset.expected}")
     seconds = (database.last_commit() - first_row).total_seconds()

@@ -26,7 +26,8 @@ def parse_options() -> Options:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Times dgkafka, the floor (ready-made binary COPY over two connections), "
-        "mq-bridge, dgkafka with 1% bad messages, and the bridge, and verifies the rows of each.",
+        "mq-bridge, dgkafka with 1% bad messages and with each way to shape data, and the bridge, "
+        "and verifies the rows of each.",
         epilog="Set DGKAFKA_BIN to time that binary and skip the build.",
         allow_abbrev=False,
     )

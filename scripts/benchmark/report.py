@@ -3,7 +3,18 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from benchmark.contenders import DGKAFKA, DGKAFKA_BAD, FLOOR, MQ_BRIDGE, Contender
+from benchmark.contenders import (
+    DGKAFKA,
+    DGKAFKA_BAD,
+    DGKAFKA_DEDUP,
+    DGKAFKA_RULES,
+    DGKAFKA_SQL,
+    DGKAFKA_UPSERT,
+    FLOOR,
+    MQ_BRIDGE,
+    UPSERT_FLOOR,
+    Contender,
+)
 from benchmark.measure import Measurement
 
 Results = Mapping[Contender, Sequence[Measurement]]
@@ -11,7 +22,15 @@ Results = Mapping[Contender, Sequence[Measurement]]
 MEGABYTE = 1_000_000
 MOST_MEGABYTES = 150
 # The first contender's rate must be at least this multiple of the second's.
-RATE_TARGETS = ((DGKAFKA, FLOOR, 0.5), (DGKAFKA, MQ_BRIDGE, 2.5), (DGKAFKA_BAD, DGKAFKA, 0.8))
+RATE_TARGETS = (
+    (DGKAFKA, FLOOR, 0.5),
+    (DGKAFKA, MQ_BRIDGE, 2.5),
+    (DGKAFKA_BAD, DGKAFKA, 0.8),
+    (DGKAFKA_RULES, DGKAFKA, 0.8),
+    (DGKAFKA_SQL, DGKAFKA, 0.5),
+    (DGKAFKA_DEDUP, DGKAFKA, 0.35),
+    (DGKAFKA_UPSERT, UPSERT_FLOOR, 0.7),
+)
 
 
 def median_seconds(runs: Sequence[Measurement]) -> float:
