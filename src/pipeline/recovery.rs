@@ -25,11 +25,21 @@ pub struct LoadOptions {
 /// Returns once `stop` is set and the batches in hand are stored.
 pub fn load(job: &Job, options: LoadOptions, status: &Status, stop: &AtomicBool) -> Result<()> {
     let mut run = Run::new(job, options, status, stop);
-    let (mut pause, mut down_since) = (FIRST_PAUSE, None);
+    let (mut pause, mut down_since, mut refused_at) = (FIRST_PAUSE, None, None);
     while !stop.load(Ordering::Relaxed) {
         let (started, batches) = (Instant::now(), status.snapshot().batches);
         let error = match run.session() {
             Err(error) if error.is_transient() => error,
+            // A second look at the tables either adapts to a change, or names its remedy.
+            Err(error) if error.kind == ErrorKind::Target && run.has_claimed() => {
+                let batches = status.snapshot().batches;
+                let last = refused_at.replace((Instant::now(), batches));
+                if last.is_some_and(|(time, before)| time.elapsed() < PATIENCE || batches == before) {
+                    return Err(error);
+                }
+                tracing::warn!("{error}; looking at the tables again");
+                continue;
+            }
             Ok(Ending::Rebalance) => continue,
             outcome => return outcome.map(drop),
         };

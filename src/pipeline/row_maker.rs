@@ -9,6 +9,8 @@ use crate::mapping::Verdicts;
 use crate::model::{Chunk, Error, ErrorKind, Question, Result, Type, Value};
 use crate::sink::{Answer, Oracle};
 
+type Answerer = Box<dyn FnMut(&Question) -> Answer>;
+
 pub(super) struct RowMaker<'a> {
     prepared: &'a Prepared,
     keeps_messages: bool,
@@ -77,10 +79,7 @@ impl<'a> RowMaker<'a> {
     }
 
     /// Asks once for each field. The result gives the answers when called with the questions in order.
-    fn ask<'q>(
-        &mut self,
-        questions: impl Iterator<Item = &'q Question>,
-    ) -> Result<Box<dyn FnMut(&Question) -> Answer>> {
+    fn ask<'q>(&mut self, questions: impl Iterator<Item = &'q Question>) -> Result<Answerer> {
         let layout = &self.prepared.plan.layout;
         let mut by_field: Vec<Vec<&Question>> = vec![Vec::new(); layout.fields.len() + layout.asides.len()];
         questions.for_each(|question| by_field[question.field].push(question));

@@ -47,6 +47,10 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub(super) fn has_claimed(&self) -> bool {
+        self.first_claim.is_some()
+    }
+
     pub(super) fn session(&mut self) -> Result<Ending> {
         let (job, status, stop) = (self.job, self.status, self.stop);
         let sink = &*sink::open(job)?;
