@@ -94,18 +94,19 @@ class Trial:
         return Timing(written - started, time.monotonic() - scan_started)
 
     def through_xdrive(self, xdrive: Xdrive, times: int = 1) -> Timing:
-        name = f"bridge-{uuid.uuid4().hex[:8]}"
+        name = f"bridge_{uuid.uuid4().hex[:8]}"
         topic.fill_new_topic(name, self._partitions, iter(()))
         job = xdrive.folder / "job.toml"
         job.write_text(
             f'dgkafka = {{url = "{database.url()}", xdrive_port = {xdrive.port}}}\n'
-            f'kafka.input = {{topic = "{name}", ext_read_table = "r", ext_write_table = "w"}}\n'
+            f'kafka.input = {{topic = "{name}", ext_read_table = "{name}_read", '
+            f'ext_write_table = "{name}_write"}}\n'
             'kafka.output = {output_table = "unused", mappings = [{name = "j", key = "jdata"}]}'
         )
         at_home = os.environ | {"HOME": str(xdrive.folder)}
         setup = [dgkafka_binary(), "setup", str(job)]
         subprocess.run(setup, check=True, stdout=subprocess.DEVNULL, env=at_home)
-        return self._time("w", "r", times)
+        return self._time(f"{name}_write", f"{name}_read", times)
 
     def through_postgres(self) -> Timing:
         self._connection.execute(

@@ -65,7 +65,7 @@ impl<'p> Decoder<'p> {
     }
 
     /// The error is the reason for a reject.
-    #[inline]
+    #[inline(always)]
     pub fn decode<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Content<'a>, String> {
         if bytes.len() > MAX_MESSAGE_BYTES {
             return Err("the message is larger than 32 MiB".into());

@@ -42,11 +42,11 @@ impl Function {
             (Self::In(list), value) => is_in(&value, list)?,
             (Self::Lower, Value::Text(text)) if has_plain_case(&text) => Value::text(text.to_ascii_lowercase()),
             (Self::Upper, Value::Text(text)) if has_plain_case(&text) => Value::text(text.to_ascii_uppercase()),
-            (Self::Md5, Value::Text(text)) => Value::text(hex::encode(Md5::digest(text.as_bytes()))),
-            (Self::Md5, Value::Bytes(bytes)) => Value::text(hex::encode(Md5::digest(bytes))),
+            (Self::Md5, Value::Text(text)) => in_hex(&Md5::digest(text.as_bytes())),
+            (Self::Md5, Value::Bytes(bytes)) => in_hex(&Md5::digest(bytes)),
             (Self::Sha256, Value::Bytes(bytes)) => Value::Bytes(Sha256::digest(bytes).to_vec().into()),
             (Self::Utf8Bytes, Value::Text(text)) => Value::Bytes(into_bytes(text)),
-            (Self::Hex, Value::Bytes(bytes)) => Value::text(hex::encode(bytes)),
+            (Self::Hex, Value::Bytes(bytes)) => in_hex(&bytes),
             (Self::ToTimestamp, Value::Float8(seconds)) if seconds.abs() < 1e12 => {
                 // The server moves to its own epoch before it rounds.
                 let shifted = seconds - (POSTGRES_EPOCH_MICROS / MICROS_PER_SECOND) as f64;
@@ -75,4 +75,11 @@ fn is_in(value: &Value<'_>, list: &[Value<'_>]) -> Outcome<'static> {
         }
     }
     Ok(otherwise)
+}
+
+/// `hex::encode` goes letter by letter, and takes nearly half as long as an md5.
+fn in_hex<'a>(bytes: &[u8]) -> Value<'a> {
+    let mut digits = vec![0; 2 * bytes.len()];
+    hex::encode_to_slice(bytes, &mut digits).expect("there are two digits for each byte");
+    Value::text(String::from_utf8(digits).expect("digits are ASCII"))
 }

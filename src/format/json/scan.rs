@@ -162,6 +162,8 @@ impl<'p> Scanner<'p> {
         Self { paths, spans, memory, leaves: Vec::new(), shape: Shape::default(), misses: 0, has_new_keys: false }
     }
 
+    /// Inlined, because copying the result out of a call stalls the processor.
+    #[inline(always)]
     pub fn scan<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Document<'a>, String> {
         let text = simdutf8::basic::from_utf8(bytes).map_err(|_| "not JSON: the bytes are not UTF-8")?;
         let has_escapes = memchr::memchr(b'\\', bytes).is_some();
@@ -174,6 +176,7 @@ impl<'p> Scanner<'p> {
         Ok(Document { text, has_escapes, has_new_keys: self.has_new_keys, spans: &self.spans })
     }
 
+    #[inline(never)]
     fn scan_new_shape(&mut self, text: &str, has_escapes: bool) -> Result<(), String> {
         /// Where shapes vary, learning each one would cost more than it saves.
         const MISSES_PER_LESSON: usize = 64;

@@ -52,7 +52,7 @@ impl Shape {
     }
 
     /// Notes the values of `document` in `spans`, if it has this shape.
-    #[inline]
+    #[inline(never)]
     pub(super) fn scan(&mut self, document: &[u8], spans: &mut [Span]) -> Option<()> {
         let mut rest = document;
         for ((lead, must_not_be_object), next_start) in self.leads.iter().zip(self.starts.iter_mut().skip(1)) {
