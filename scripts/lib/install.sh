@@ -43,6 +43,25 @@ conda_package() {
     echo "$prefix"
 }
 
+# Puts promtool on PATH. Its package is only unpacked, since installing it would start a server.
+use_promtool() {
+    local folder=$CACHE_DIR/prometheus
+    ! have promtool || return 0
+    if [[ ! -x $folder/promtool ]]; then
+        have apt-get || fail "promtool is missing; install Prometheus"
+        say "Unpacking promtool"
+        rm -rf "$folder"
+        mkdir -p "$folder"
+        ! is_root || apt-get -qq update >&2 || true
+        (cd "$folder" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus >&2) ||
+            fail "could not get Debian's prometheus package; run: sudo apt-get update"
+        dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" ./usr/bin/promtool
+        mv "$folder/usr/bin/promtool" "$folder"
+        rm -r "${folder:?}/usr" "$folder"/*.deb
+    fi
+    export PATH=$PATH:$folder
+}
+
 # librdkafka, OpenSSL and curl are compiled into the binary.
 require_build_tools() {
     have cargo || fail "cargo is missing; install Rust with rustup"
