@@ -118,7 +118,7 @@ impl Report {
                 violations,
             });
         }
-        self.totals.retain(|name, _| !name.contains("violations of "));
+        self.totals.retain(|name, _| !name.contains(' '));
         let prepared = sink.map(|sink| pipeline::prepare(job, sink, Purpose::Load));
         let prepared =
             self.note("mappings", prepared, |prepared| format!("rows go in by {}", prepared.loader.method()));

@@ -21,6 +21,8 @@ pub struct Counts {
     /// Values of compiled mappings that the database had to work out.
     pub asked_values: u64,
     pub bytes: u64,
+    /// Of each expectation, by its place among the job's rules.
+    pub violations: [u64; 32],
 }
 
 impl Counts {
@@ -28,6 +30,16 @@ impl Counts {
     pub fn violation_names(expectation: &str) -> [String; 2] {
         let name = format!("violations of {expectation}");
         [format!("{} {name}", chrono::Utc::now().date_naive()), name]
+    }
+
+    /// How the name of a counter of one minute starts. It starts with a date, so it expires.
+    pub const MINUTE: &str = "%F %R ";
+
+    /// What the history keeps, named for this minute in UTC.
+    pub fn of_this_minute(&self) -> [(String, i64); 2] {
+        let minute = chrono::Utc::now().format(Self::MINUTE);
+        [("loaded", self.loaded), ("rejected", self.rejected)]
+            .map(|(name, count)| (format!("{minute}{name}"), count as i64))
     }
 
     /// The counters that are stored, under the names that they are stored by.
@@ -61,5 +73,6 @@ impl AddAssign for Counts {
         self.cut_values += other.cut_values;
         self.asked_values += other.asked_values;
         self.bytes += other.bytes;
+        self.violations.iter_mut().zip(other.violations).for_each(|(sum, more)| *sum += more);
     }
 }

@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::vitals::Vitals;
 use crate::model::{Advance, Claim, Counts, Extent, Partition, Progress};
 
 #[derive(Default)]
-pub struct Status(Mutex<State>);
+pub struct Status {
+    state: Mutex<State>,
+    pub vitals: Vitals,
+}
 
 #[derive(Default)]
 struct State {
@@ -41,7 +45,7 @@ pub struct Snapshot {
 
 impl Status {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Counts the doubtful commits that the stored positions show to have succeeded.
@@ -53,6 +57,7 @@ impl Status {
     }
 
     pub fn note_claims(&self, claims: &[Claim]) {
+        self.vitals.note_session();
         let mut state = self.state();
         // A commit that was still on its way has ended by now, as the claim waited for it.
         for claim in claims {

@@ -1,6 +1,6 @@
 //! Decoded chunks as one list of records, any stretch of which can be committed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -9,6 +9,7 @@ use chrono::{DateTime, Utc};
 use super::decode::{Decoded, Record};
 use crate::mapping::Outcome;
 use crate::model::{Advance, Chunk, Counts, Error, ErrorKind, Message, Partition, Reject, Result, Run};
+use crate::observe::TimeSpan;
 use crate::sink::Step;
 
 pub(super) struct Batch {
@@ -89,6 +90,19 @@ impl Batch {
             advance.to = to;
         }
         Ok(advances.into_values().collect())
+    }
+
+    pub(super) fn time_spans(&self) -> HashMap<&Partition, TimeSpan> {
+        let mut spans = HashMap::new();
+        for (chunk, _) in &self.chunks {
+            let time = |index: Option<usize>| DateTime::from_timestamp_micros(chunk.messages.timestamp(index?)?);
+            for Run { claim, messages, .. } in &chunk.runs {
+                if let Some((first, last)) = time(messages.clone().next()).zip(time(messages.clone().next_back())) {
+                    spans.entry(&claim.partition).or_insert((first, last)).1 = last;
+                }
+            }
+        }
+        spans
     }
 
     /// The counts of `range` if the table takes every row, and its rejects.

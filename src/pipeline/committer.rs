@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use super::Prepared;
 use super::batch::Batch;
@@ -27,7 +28,7 @@ pub(super) struct Committer<'a> {
 
 impl Committer<'_> {
     pub(super) fn store_all(&mut self, batch: &mut Batch) -> Result<()> {
-        let mut start = 0;
+        let (mut start, started) = (0, Instant::now());
         while start < batch.records.len() {
             // Split messages can give more rows than a batch may have. Each still stays whole.
             let most = batch.records.len().min(start.saturating_add(self.max_rows));
@@ -36,6 +37,7 @@ impl Committer<'_> {
             self.store(batch, start..end)?;
             start = end;
         }
+        self.status.vitals.note_batch(started.elapsed(), batch.time_spans());
         Ok(())
     }
 
@@ -99,7 +101,7 @@ impl Committer<'_> {
     fn commit(&mut self, batch: &Batch, range: Range<usize>, kept_out: u64) -> Result<()> {
         let (mut counts, rejects) = batch.account(range.clone());
         (counts.dropped, counts.loaded) = (counts.dropped + kept_out, counts.loaded - kept_out);
-        let counters = self.counters(&batch.records[range.clone()], counts);
+        let counters = self.counters(&batch.records[range.clone()], &mut counts);
         let advances = batch.advances(range)?;
         let with_end =
             |advance: &Advance| (advance.clone(), self.status.end_of(&advance.claim.partition).max(advance.to.offset));
@@ -122,12 +124,14 @@ impl Committer<'_> {
         Ok(())
     }
 
-    fn counters(&self, records: &[Record], counts: Counts) -> Vec<(String, i64)> {
+    fn counters(&self, records: &[Record], counts: &mut Counts) -> Vec<(String, i64)> {
         let mut counters = Vec::from(counts.named().map(|(name, count)| (name.to_owned(), count as i64)));
+        counters.extend(counts.of_this_minute());
         for (index, rule) in
             self.prepared.plan.shaping.rules.iter().enumerate().filter(|(_, rule)| rule.is_expectation())
         {
             let violations = records.iter().filter(|record| record.violations >> index & 1 == 1).count();
+            counts.violations[index] = violations as u64;
             counters.extend(Counts::violation_names(&rule.name).map(|name| (name, violations as i64)));
         }
         counters

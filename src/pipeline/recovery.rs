@@ -37,12 +37,14 @@ pub fn load(job: &Job, options: LoadOptions, status: &Status, stop: &AtomicBool)
                 if last.is_some_and(|(time, before)| time.elapsed() < PATIENCE || batches == before) {
                     return Err(error);
                 }
+                status.vitals.note_retry(&error);
                 tracing::warn!("{error}; looking at the tables again");
                 continue;
             }
             Ok(Ending::Rebalance) => continue,
             outcome => return outcome.map(drop),
         };
+        status.vitals.note_retry(&error);
         if status.snapshot().batches > batches || !options.quit_at_eof && started.elapsed() > PATIENCE {
             (pause, down_since) = (FIRST_PAUSE, None);
         }

@@ -16,6 +16,8 @@ struct Remains {
     first: usize,
     positions: Vec<Position>,
     whole: HashMap<usize, OwnedMessage>,
+    /// Of the first and the last message of each run.
+    timestamps: HashMap<usize, i64>,
 }
 
 impl Decoded {
@@ -29,8 +31,10 @@ impl Decoded {
             let index = record.message as usize;
             whole.entry(index).or_insert_with(|| OwnedMessage::copy(messages, index));
         }
+        let edges = runs.iter().flat_map(|run| [run.messages.clone().next(), run.messages.clone().next_back()]);
+        let timestamps = edges.filter_map(|index| Some((index?, messages.timestamp(index?)?))).collect();
         let (first, positions) = (indexes.start, indexes.map(|index| messages.position_after(index)).collect());
-        self.chunk.messages = Arc::new(Remains { first, positions, whole });
+        self.chunk.messages = Arc::new(Remains { first, positions, whole, timestamps });
     }
 }
 
@@ -48,7 +52,7 @@ impl Messages for Remains {
     }
 
     fn timestamp(&self, index: usize) -> Option<i64> {
-        self.whole.get(&index)?.timestamp
+        self.whole.get(&index).map_or_else(|| self.timestamps.get(&index).copied(), |it| it.timestamp)
     }
 
     fn offset(&self, index: usize) -> i64 {

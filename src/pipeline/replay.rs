@@ -183,7 +183,7 @@ impl Writer for Replayer<'_> {
         }
         // These messages were read, and their violations counted, once already.
         ledger.counters.retain(|(name, _)| {
-            !["read", "bytes", "rejected"].contains(&name.as_str()) && !name.contains("violations")
+            !["read", "bytes"].contains(&name.as_str()) && !name.ends_with("rejected") && !name.contains("violations")
         });
         let rejected = ledger.rejects.len() as i64 - taken.len() as i64;
         ledger.counters.push(("rejected".into(), rejected));

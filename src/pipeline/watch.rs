@@ -70,6 +70,7 @@ impl Watch<'_> {
                     return Err(error);
                 }
                 (Err(error), _) => {
+                    self.status.vitals.note_retry(&error);
                     tracing::warn!("{error}");
                     source_fault = Some(batches);
                 }

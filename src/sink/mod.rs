@@ -1,5 +1,6 @@
 //! Where rows go, and with them the job's progress. The database is the only truth about both.
 
+mod inspect;
 mod postgres;
 mod transaction;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+pub use inspect::{Coverage, InspectedColumn, InspectedReject, Inspector, LONGEST_VALUE, Order, Sample};
 pub use transaction::{Changes, KeyChange, KnownKey, Ledger, RejectPlace, Step, StoredReject, Writer, Written};
 
 use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
@@ -66,6 +68,9 @@ pub trait Sink {
     fn totals(&self) -> Result<BTreeMap<String, i64>>;
     /// `None` if the user may not read them.
     fn reject_count(&self) -> Result<Option<i64>>;
+    fn inspector(&self) -> Option<&dyn Inspector> {
+        None
+    }
 
     fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>>;
     /// Forgets some of the keys with this prefix whose last time is `before`, or any. True if none is left.

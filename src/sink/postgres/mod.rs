@@ -12,6 +12,7 @@ mod connection;
 mod defaults;
 mod encode;
 mod environment;
+mod inspect;
 mod keys;
 mod ledger;
 mod loader;
@@ -33,7 +34,7 @@ use chrono::{DateTime, Utc};
 use self::catalog::Relation;
 use self::connection::Connection;
 use self::schema::Books;
-use super::{BridgeAccess, ClaimRequest, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject};
+use super::{BridgeAccess, ClaimRequest, Inspector, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject};
 use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
 use crate::model::{
     Claim, Column, ColumnDefault, Environment, Error, ErrorKind, Identifier, Input, Layout, NamedType, Progress,
@@ -212,6 +213,10 @@ impl Sink for Postgres {
 
     fn reject_count(&self) -> Result<Option<i64>> {
         rejects::count(&self.connection, &self.books, &self.topics)
+    }
+
+    fn inspector(&self) -> Option<&dyn Inspector> {
+        Some(self)
     }
 
     fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>> {

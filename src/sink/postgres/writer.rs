@@ -9,20 +9,21 @@ use super::connection::{self, Connection, PgResult, first_row};
 use super::defaults::{Stretch, stretches};
 use super::loader::TableLoader;
 use super::{keys, ledger, patience, sqlstate};
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Partition, Result};
 use crate::sink::{Changes, KnownKey, Ledger, Writer, Written};
 
 pub(super) struct PostgresWriter {
     connection: Connection,
     loader: Arc<TableLoader>,
     settle: String,
+    home: Option<Partition>,
 }
 
 impl PostgresWriter {
     pub(super) fn new(connection: Connection, loader: Arc<TableLoader>) -> Self {
         // Deferred constraints fire here, where a failure can still be put down to a row.
         let settle = format!("SET CONSTRAINTS ALL IMMEDIATE; {}", loader.relation.fingerprint_sql);
-        Self { connection, loader, settle }
+        Self { connection, loader, settle, home: None }
     }
 
     /// Gives the count of rows kept out, or `None` if the keys are contended. `sent` counts the rows
@@ -111,7 +112,7 @@ impl Writer for PostgresWriter {
     }
 
     fn commit(&mut self, ledger: Ledger<'_>) -> Result<()> {
-        ledger::record(&self.connection, &self.loader.books, &ledger, self.loader.layout.hides_values)?;
+        ledger::record(&self.connection, &self.loader.books, &ledger, self.loader.layout.hides_values, &mut self.home)?;
         self.connection.execute("COMMIT")
     }
 

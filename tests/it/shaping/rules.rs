@@ -72,5 +72,5 @@ fn todays_count_starts_anew_each_day_in_the_same_row() {
     job.topic.send(crate::harness::ids(3..5));
     job.load();
     assert_eq!(counts(&job), [2, 5]);
-    assert_eq!(job.db.count("kafka_offset_summary_counters WHERE name ~ '^[0-9]'"), 1);
+    assert_eq!(job.db.count("kafka_offset_summary_counters WHERE name ~ '^[0-9].* violations'"), 1);
 }
