@@ -89,17 +89,19 @@ use_release_binary() {
     export DGKAFKA_BIN
 }
 
-# Puts first on PATH a Python environment that holds scripts/requirements/NAME.txt.
+# use_python_environment NAME PIP_ARGUMENT... puts first on PATH a Python environment that holds
+# scripts/requirements/NAME.txt.
 use_python_environment() {
-    local environment=$CACHE_DIR/python-$1 requirements=$ROOT/scripts/requirements wanted
+    local environment requirements=$ROOT/scripts/requirements wanted
+    environment=$(realpath -m "$CACHE_DIR/python-$1")
     # One list may include another, and an environment does not survive a move.
-    wanted=$(echo "$environment" && cat "$requirements"/*.txt)
+    wanted=$(echo "$environment" && cd "$requirements" && sed -n 's/^-r //p' "$1.txt" | xargs cat "$1.txt")
     if [[ ! -x $environment/bin/python || $(cat "$environment/installed" 2>&1) != "$wanted" ]]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
         say "Installing the Python packages for $1"
         python3 -m venv --clear "$environment"
         "$environment/bin/python" -m pip install --quiet --disable-pip-version-check \
-            --requirement "$requirements/$1.txt" >&2
+            --requirement "$requirements/$1.txt" "${@:2}" >&2
         echo "$wanted" >"$environment/installed"
     fi
     export PATH=$environment/bin:$PATH

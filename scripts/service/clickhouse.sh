@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# ClickHouse's engine from chdb, behind scripts/clickhouse_front. The user `default` needs no password.
+
+# chdb asks for pandas and Arrow, which the front does not use.
+clickhouse_install() { use_python_environment clickhouse --no-deps; }
+
+# clickhouse_start FOLDER FRONT_ARGUMENT...
+clickhouse_start() {
+    local port
+    port=$(claim_port "$1" http)
+    launch "$1" env TZ=UTC TMPDIR="$1" FRONT_PORT="$port" PYTHONPATH="$ROOT/scripts" \
+        python -B -m clickhouse_front \
+        --data "$1/data" --config "$ROOT/scripts/service/clickhouse.xml" --port "$port" "${@:2}"
+    await_log_line "$1" "is ready for connections"
+}
+
+clickhouse_stop() { terminate "$1" TERM; }
+
+clickhouse_env() { echo "export CLICKHOUSE_URL=http://127.0.0.1:$(<"$1/http.port")"; }
