@@ -120,7 +120,7 @@ fn mount(argv: &[String], remark: &mut dyn FnMut(String)) -> Result<Option<Mount
         let (key, value) = (key.trim().to_owned(), expand(value)?);
         let alone =
             Cluster { brokers: String::new(), options: [(key.clone(), value.clone())].into(), topics: Vec::new() };
-        match source::check_settings(&alone) {
+        match source::kafka::check_settings(&alone) {
             Ok(()) => drop(options.insert(key, value)),
             Err(_) => remark(format!("-X {key} is left out, since dgkafka sets it itself")),
         }

@@ -9,7 +9,8 @@ use super::fault::{Answer, Fault};
 use super::server::Server;
 use super::wire::Wire;
 use crate::model::{ErrorKind, Value};
-use crate::source;
+use crate::source::Source;
+use crate::source::kafka::Kafka;
 
 const COLUMNS: [&str; 7] =
     ["consumer_group", "topic", "partition_number", "committed_offset", "latest_offset", "ts", "null"];
@@ -35,7 +36,7 @@ impl OffsetList {
                 let cluster = server
                     .config
                     .cluster(job.offset_mount.as_ref().unwrap_or(&job.mount), std::slice::from_ref(topic))?;
-                let source = source::open(&cluster, &job.group)?;
+                let source = Kafka::new(&cluster, &job.group)?;
                 source.greet()?;
                 let extents = match source.survey() {
                     // One job whose topic is gone must not hide the others.
@@ -45,7 +46,7 @@ impl OffsetList {
                 let now = Value::Timestamptz(Utc::now().timestamp_micros()).to_string();
                 for (committed, extent) in source.published(&extents)?.into_iter().zip(extents) {
                     let (committed, latest) =
-                        (committed.map(|offset| offset.to_string()), Some(extent.end.to_string()));
+                        (committed.map(|offset| offset.to_string()), Some(extent.offsets().end.to_string()));
                     rows.push([
                         Some(job.group.clone()),
                         Some(extent.partition.topic),

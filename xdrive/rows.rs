@@ -123,7 +123,9 @@ impl<'a> RowSender<'a> {
                 (Column::Unsure, _) => wire.add_cell((!is_sure).then_some("t")),
                 (Column::Topic, _) => wire.add_cell(Some(&message.partition.topic)),
                 (Column::Partition, _) => wire.add_cell(Some(&message.partition.id)),
-                (Column::Offset, _) => wire.add_cell(Some(itoa::Buffer::new().format(message.offset()))),
+                (Column::Offset, _) => {
+                    wire.add_cell(Some(itoa::Buffer::new().format(message.offset().as_i64().unwrap_or(0))))
+                }
                 (Column::Timestamp, _) => {
                     wire.add_cell(message.timestamp().map(|it| Value::Timestamptz(it).to_string()))
                 }

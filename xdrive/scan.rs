@@ -20,7 +20,8 @@ use crate::bridge::Registration;
 use crate::format::{Place, for_each_document};
 use crate::mapping::{Condition, Region};
 use crate::model::{Chunk, Claim, Extent, Message, Position, Result, Size, Start};
-use crate::source::{self, Assignment, Reader, Source};
+use crate::source::kafka::Kafka;
+use crate::source::{Assignment, Reader, Source};
 
 const CHUNK: Size = Size { messages: 2000, bytes: 512 << 10 };
 const SILENCE: Duration = Duration::from_secs(30);
@@ -31,13 +32,13 @@ const WORTH_A_SEEK: i64 = 20_000;
 
 /// A job's partitions, with the ends that all scans of one transaction stop at.
 pub(super) struct Topics {
-    source: Box<dyn Source>,
+    source: Kafka,
     extents: Vec<Extent>,
 }
 
 impl Topics {
     pub(super) fn survey(server: &Server, job: &Registration) -> Result<Self> {
-        let source = source::open(&server.config.cluster(&job.mount, &job.topics)?, &job.group)?;
+        let source = Kafka::new(&server.config.cluster(&job.mount, &job.topics)?, &job.group)?;
         Ok(Self { extents: source.survey()?, source })
     }
 
@@ -47,12 +48,13 @@ impl Topics {
         let earliest_time = regions.iter().map(|Region([.., times])| times.start).min().filter(|micros| *micros > 0);
         let start = earliest_time.and_then(DateTime::from_timestamp_micros).map_or(Start::Earliest, Start::Time);
         let starts = self.source.locate(start, &self.extents)?;
-        let stretches = |(extent, start): (&Extent, i64)| {
+        let stretches = |(extent, start): (&Extent, Position)| {
+            let (start, end) = (start.offset.as_i64().unwrap_or(0), extent.offsets().end);
             let number = extent.partition.id.parse().unwrap_or(0);
             let wanted = regions
                 .iter()
                 .filter(|Region([partitions, _, times])| partitions.contains(&number) && !times.is_empty());
-            let wanted = wanted.map(|Region([_, offsets, _])| offsets.start.max(start)..offsets.end.min(extent.end));
+            let wanted = wanted.map(|Region([_, offsets, _])| offsets.start.max(start)..offsets.end.min(end));
             let mut wanted: Vec<Range<i64>> = wanted.filter(|offsets| !offsets.is_empty()).collect();
             wanted.sort_by_key(|offsets| offsets.start);
             wanted.dedup_by(|next, last| {
@@ -110,7 +112,7 @@ impl<'a> Scan<'a> {
         let assignment = |(extent, stretches): (&Extent, &Vec<Range<i64>>)| {
             let offsets = stretches.get(self.next_pass)?;
             let claim = Claim::for_reading(extent, Position::at(offsets.start));
-            Some(Assignment { claim: claim.into(), until: Some(offsets.end) })
+            Some(Assignment { claim: claim.into(), until: Some(offsets.end.into()) })
         };
         let assignments: Vec<Assignment> =
             self.topics.extents.iter().zip(&self.stretches).filter_map(assignment).collect();

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Bridge, Database, Job, MessageFormat, SslMode};
+use crate::config::{Bridge, Database, Job, MessageFormat, MessageOrigin, SslMode};
 use crate::model::{Error, ErrorKind, Result};
 use crate::sink::{self, BridgeAccess, Sink};
 
@@ -54,10 +54,12 @@ pub fn secret_path(port: u16) -> Option<PathBuf> {
 
 /// Fills in the brokers and client settings of the job's mount, if the config gave no brokers.
 pub fn with_brokers(mut job: Job) -> Result<Job> {
-    if let Some(bridge) = job.bridge.as_ref().filter(|_| job.input.cluster.brokers.is_empty()) {
+    if let (Some(bridge), MessageOrigin::Kafka(cluster)) = (&job.bridge, &mut job.input.origin)
+        && cluster.brokers.is_empty()
+    {
         let Mount { brokers, mut options } = ask(bridge, &Request::Mount(bridge.mount.clone()))?;
-        options.append(&mut job.input.cluster.options);
-        (job.input.cluster.brokers, job.input.cluster.options) = (brokers, options);
+        options.append(&mut cluster.options);
+        (cluster.brokers, cluster.options) = (brokers, options);
     }
     Ok(job)
 }
@@ -71,7 +73,7 @@ pub fn register(job: &Job, bridge: &Bridge, sink: &dyn Sink) -> Result<BridgeAcc
         database,
         mount: bridge.mount.clone(),
         offset_mount: bridge.offset_table.as_ref().map(|_| bridge.offset_mount.clone()),
-        topics: job.input.cluster.topics.clone(),
+        topics: job.input.topics().to_vec(),
         group: sink.names().group.clone(),
         format: job.input.format.clone(),
         is_readable: bridge.read_table.is_some(),

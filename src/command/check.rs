@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::bridge;
 use crate::config::{Action, Job, Sharing};
 use crate::mapping::Filling;
-use crate::model::{Counts, Error, ErrorKind, Extent, Progress, Result};
+use crate::model::{Counts, Error, ErrorKind, Extent, Offset, Position, Progress, Result};
 use crate::pipeline::{self, Moves, Purpose};
 use crate::sink::{self, Sink};
 use crate::source::{self, Source};
@@ -54,8 +54,8 @@ pub struct Expectation {
 pub struct Recorded {
     pub topic: String,
     pub partition: String,
-    pub committed: i64,
-    pub latest: i64,
+    pub committed: Offset,
+    pub latest: Offset,
     pub start: Option<DateTime<Utc>>,
     pub end: Option<DateTime<Utc>>,
 }
@@ -89,14 +89,14 @@ impl Report {
 
     fn check_source(&mut self, job: &Job) -> Option<(Box<dyn Source>, Vec<Extent>)> {
         let greeted = bridge::with_brokers(job.clone())
-            .and_then(|job| source::open(&job.input.cluster, self.group.as_deref().unwrap_or("dgkafka")))
+            .and_then(|job| source::open(&job.input.origin, self.group.as_deref().unwrap_or("dgkafka")))
             .and_then(|source| Ok((source.greet()?, source)));
         let source = self.note("brokers", Some(greeted), |(greeting, _)| greeting.clone()).map(|(_, source)| source);
         let extents = self.note("topic", source.as_ref().map(|source| source.survey()), |extents| {
             let differs = job.input.expected_partitions.filter(|expected| *expected != extents.len());
             let remark =
                 differs.map_or(String::new(), |expected| format!(" (partition_num says {expected}; all are loaded)"));
-            format!("{}, {} partitions{remark}", job.input.cluster.topics.join(", "), extents.len())
+            format!("{}, {} partitions{remark}", job.input.topics().join(", "), extents.len())
         });
         source.zip(extents)
     }
@@ -130,20 +130,21 @@ impl Report {
         &mut self,
         source: Option<&(Box<dyn Source>, Vec<Extent>)>,
         stored: Vec<Progress>,
-        starts: Option<Vec<Option<i64>>>,
+        starts: Option<Vec<Option<Position>>>,
     ) {
         if let Some((source, extents)) = source {
             let (published, timestamp) = (source.published(extents).unwrap_or_default(), Utc::now());
             let row = |(index, extent): (usize, &Extent)| {
-                let recorded = stored.iter().find(|it| it.partition == extent.partition).map(|it| it.position.offset);
-                let position = recorded.or_else(|| *starts.as_ref()?.get(index)?).unwrap_or(extent.earliest);
+                let recorded = stored.iter().find(|it| it.partition == extent.partition).map(|it| it.position);
+                let position =
+                    recorded.or_else(|| *starts.as_ref()?.get(index)?).unwrap_or(Position::at(extent.offsets().start));
                 InKafka {
                     topic: extent.partition.topic.clone(),
                     partition: extent.partition.id.clone(),
                     committed: published.get(index).copied().flatten(),
-                    latest: extent.end,
+                    latest: extent.offsets().end,
                     timestamp,
-                    lag: self.output_table.is_some().then(|| (extent.end - position).max(0)),
+                    lag: self.output_table.as_ref().and(extent.lag(position)).map(|lag| lag as i64),
                 }
             };
             self.kafka = extents.iter().enumerate().map(row).collect();
@@ -166,7 +167,7 @@ pub fn run(job: &Job) -> Report {
     let names = sink.as_ref().ok().map(|sink| sink.names());
     let mut report = Report {
         database: names.map_or(&job.database.name, |names| &names.database).clone(),
-        topics: job.input.cluster.topics.clone(),
+        topics: job.input.topics().to_vec(),
         group: names.map(|names| names.group.clone()).or(job.input.consumer_group.clone()),
         output_table: names.map(|names| names.output_table.clone()),
         ..Report::default()

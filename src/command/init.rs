@@ -7,7 +7,7 @@ use std::path::Path;
 
 use toml::Value as Toml;
 
-use crate::config::Cluster;
+use crate::config::{Cluster, MessageOrigin};
 use crate::format::guess::{self, Guess};
 use crate::model::{Claim, Error, ErrorKind, Position, Result, Size};
 use crate::source::{self, Assignment};
@@ -53,16 +53,16 @@ pub fn run(path: &Path, request: &Request<'_>) -> Result<(usize, usize)> {
 
 /// From both ends of every partition, since a topic's shape changes over time.
 fn sample(cluster: &Cluster) -> Result<Vec<Vec<u8>>> {
-    let source = source::open(cluster, "dgkafka")?;
+    let source = source::open(&MessageOrigin::Kafka(cluster.clone()), "dgkafka")?;
     let extents = source.survey()?;
     let each = (SAMPLE.messages / extents.len().max(1) / 2).max(1) as i64;
     let mut messages = Vec::new();
     for is_head in [true, false] {
         let assignment = |extent: &crate::model::Extent| {
-            let middle = extent.end.min(extent.earliest + each);
-            let (from, until) =
-                if is_head { (extent.earliest, middle) } else { (middle.max(extent.end - each), extent.end) };
-            Assignment { claim: Claim::for_reading(extent, Position::at(from)).into(), until: Some(until) }
+            let std::ops::Range { start, end } = extent.offsets();
+            let middle = end.min(start + each);
+            let (from, until) = if is_head { (start, middle) } else { (middle.max(end - each), end) };
+            Assignment { claim: Claim::for_reading(extent, Position::at(from)).into(), until: Some(until.into()) }
         };
         let (mut reader, mut bytes) = (source.reader(extents.iter().map(assignment).collect(), 1)?, 0);
         while !reader.is_finished() && bytes < SAMPLE.bytes / 2 {

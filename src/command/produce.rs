@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::config::{Encoding, Job};
+use crate::config::{Encoding, Job, MessageOrigin};
 use crate::model::{Error, ErrorKind, Result};
 use crate::source::{self, kafka::Producer};
 
@@ -11,15 +11,17 @@ const MAX_LINE_BYTES: u64 = 64 << 20;
 
 /// Gives the topic and the count of messages. Lines go to the partitions in turn.
 pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(String, u64)> {
-    let mut input = job.input.cluster.clone();
+    let MessageOrigin::Kafka(mut input) = job.input.origin.clone() else {
+        return Err(Error::config("this build cannot write to Kinesis"));
+    };
     input.topics.retain(|name| topic.is_none_or(|wanted| wanted == name));
     let [topic] = input.topics.as_slice() else {
         return Err(Error::config(format!(
             "choose one of the job's topics with --topic: {}",
-            job.input.cluster.topics.join(", ")
+            job.input.topics().join(", ")
         )));
     };
-    let partitions = source::open(&input, "dgkafka")?.survey()?.len() as i32;
+    let partitions = source::open(&MessageOrigin::Kafka(input.clone()), "dgkafka")?.survey()?.len() as i32;
     let producer = Producer::new(&input)?;
     // So that many short runs do not all fill the first partition.
     let mut partition = (std::process::id() % partitions as u32) as i32;

@@ -14,7 +14,7 @@ pub struct Setup {
 }
 
 pub fn run(job: &Job) -> Result<Setup> {
-    source::check_settings(&job.input.cluster)?;
+    source::check_settings(&job.input.origin)?;
     let mut sink = sink::open(job)?;
     let (name, is_new) = (sink.names().output_table.clone(), sink.table().is_none());
     if is_new {

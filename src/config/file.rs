@@ -8,7 +8,8 @@ use toml::{Table, Value};
 pub(super) struct File {
     #[serde(default)]
     pub dgkafka: Connection,
-    pub kafka: Kafka,
+    pub kafka: Option<Sections>,
+    pub kinesis: Option<Sections>,
 }
 
 /// Any value is taken here, so that no type error can quote a secret.
@@ -35,7 +36,7 @@ pub(super) struct Connection {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Kafka {
+pub(super) struct Sections {
     pub input: Input,
     pub output: Output,
     #[serde(default)]
@@ -46,7 +47,11 @@ pub(super) struct Kafka {
 #[serde(deny_unknown_fields)]
 pub(super) struct Input {
     pub brokers: Option<Value>,
-    pub topic: Value,
+    pub topic: Option<Value>,
+    pub stream: Option<Value>,
+    pub region: Option<Value>,
+    pub endpoint_url: Option<Value>,
+    pub role_arn: Option<Value>,
     pub consumer_group: Option<String>,
     pub format: Option<String>,
     pub delimiter: Option<String>,
@@ -63,6 +68,28 @@ pub(super) struct Input {
     pub columns: Vec<Column>,
     #[serde(default)]
     pub options: Table,
+}
+
+impl Input {
+    pub(super) fn keys_of_another_source(&self, is_kinesis: bool) -> Vec<&'static str> {
+        let kafka = [
+            ("brokers", self.brokers.is_some()),
+            ("topic", self.topic.is_some()),
+            ("options", !self.options.is_empty()),
+            ("nwriter", self.nwriter.is_some()),
+            ("ext_read_table", self.ext_read_table.is_some()),
+            ("ext_write_table", self.ext_write_table.is_some()),
+            ("ext_offset_table", self.ext_offset_table.is_some()),
+        ];
+        let kinesis = [
+            ("stream", self.stream.is_some()),
+            ("region", self.region.is_some()),
+            ("endpoint_url", self.endpoint_url.is_some()),
+            ("role_arn", self.role_arn.is_some()),
+        ];
+        let foreign: &[_] = if is_kinesis { &kafka } else { &kinesis };
+        foreign.iter().filter(|(_, is_written)| *is_written).map(|(key, _)| *key).collect()
+    }
 }
 
 #[derive(Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::file;
+use super::{Words, file};
 use crate::model::{Identifier, Type};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,6 +13,9 @@ pub struct MessageFormat {
     pub split: bool,
     /// Matching by name goes by the keys of the JSON, not by the input columns.
     pub matches_keys: bool,
+    /// Its metadata is that of Kinesis.
+    #[serde(default)]
+    pub is_from_shards: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,13 +41,18 @@ impl InputColumn {
 }
 
 impl MessageFormat {
-    pub(super) fn new(written: &file::Input) -> Result<Self, String> {
+    pub(super) fn new(written: &file::Input, words: Words) -> Result<Self, String> {
         let name = written.format.as_deref().unwrap_or("json").trim().to_lowercase();
         let mut columns = written.columns.iter().map(column).collect::<Result<Vec<_>, _>>()?;
         if let Some((_, twice)) =
             columns.iter().enumerate().find(|(index, it)| columns[..*index].iter().any(|other| other.name == it.name))
         {
             return Err(format!("lists the column {} twice", twice.name));
+        }
+        let is_from_shards = words == Words::KINESIS;
+        let is_metadata = |name: &str| ["_stream", "_shard", "_sequence", "_subsequence"].contains(&name);
+        if let Some(column) = columns.iter().find(|column| is_from_shards && is_metadata(&column.name)) {
+            return Err(reserved(&column.name));
         }
         let mut whole = |name: &str, type_name: &str, fits: fn(&Type) -> bool| match columns.as_slice() {
             [] => {
@@ -59,7 +67,10 @@ impl MessageFormat {
             "binary" => whole("data", "bytea", |ty| *ty == Type::Bytea).map(|()| Encoding::Binary)?,
             "csv" => match columns.as_slice() {
                 [] => {
-                    return Err("needs [[kafka.input.columns]] with a name and a type for each field of the CSV".into());
+                    return Err(format!(
+                        "needs [[{}.input.columns]] with a name and a type for each field of the CSV",
+                        words.section
+                    ));
                 }
                 [only] if only.ty().is_json() && !only.is_ignored => Encoding::Json,
                 _ => Encoding::Csv { delimiter: delimiter(written.delimiter.as_deref())? },
@@ -69,7 +80,7 @@ impl MessageFormat {
         if written.split && encoding == Encoding::Binary {
             return Err("cannot split binary messages; remove split".into());
         }
-        Ok(Self { encoding, columns, split: written.split, matches_keys: name == "json" })
+        Ok(Self { encoding, columns, split: written.split, matches_keys: name == "json", is_from_shards })
     }
 
     /// The columns that mappings can read, each with its place in the message.
@@ -78,11 +89,15 @@ impl MessageFormat {
     }
 }
 
+fn reserved(name: &str) -> String {
+    format!("cannot have a column named {name}, which stands for a message's metadata")
+}
+
 fn column(written: &file::Column) -> Result<InputColumn, String> {
     let name = Identifier::parse(written.name.trim())?.name;
     if ["_topic", "_partition", "_offset", "_key", "_timestamp", "_headers", "_error", "_raw"].contains(&name.as_str())
     {
-        return Err(format!("cannot have a column named {name}, which stands for a message's metadata"));
+        return Err(reserved(&name));
     }
     let type_name = written.type_name.trim();
     let is_type = |letter: char| letter.is_alphanumeric() || "_ .,()[]\"".contains(letter);

@@ -1,47 +1,19 @@
 //! A job whose settings are known to make sense together.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use super::read::read_toml;
-use super::{Bridge, Database, MessageFormat, Shaping, file, values};
-use crate::model::{Error, ErrorKind, Identifier, Result, Start, TableName, quote_identifier};
+use super::{Bridge, Database, JobInput, Shaping, Words, file, values};
+use crate::model::{Error, ErrorKind, Identifier, Result, TableName, quote_identifier};
 
 #[derive(Clone)]
 pub struct Job {
     pub database: Database,
-    pub input: KafkaInput,
+    pub input: JobInput,
     pub output: Output,
     pub commit: Commit,
     pub bridge: Option<Bridge>,
-}
-
-/// Has no `Debug`, because the options may hold secrets.
-#[derive(Clone)]
-pub struct Cluster {
-    /// Empty until it is filled in from the xdrive mount.
-    pub brokers: String,
-    pub options: BTreeMap<String, String>,
-    pub topics: Vec<String>,
-}
-
-#[derive(Clone)]
-pub struct KafkaInput {
-    pub cluster: Cluster,
-    pub consumer_group: Option<String>,
-    pub start_from: Option<Start>,
-    pub sharing: Sharing,
-    pub expected_partitions: Option<usize>,
-    pub format: MessageFormat,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharing {
-    /// This process reads every partition.
-    All,
-    /// The consumer group shares them out among copies.
-    Group,
 }
 
 #[derive(Clone, Debug)]
@@ -93,15 +65,28 @@ impl Mapping {
 }
 
 /// Collects what is wrong, so that one run reports all of it.
-#[derive(Default)]
-struct Problems(Vec<String>);
+pub(super) struct Problems {
+    section: &'static str,
+    found: Vec<String>,
+}
 
 impl Problems {
-    fn check<T>(&mut self, key: &str, parsed: Result<T, String>) -> Option<T> {
-        parsed.map_err(|why| self.0.push(format!("{key} {why}").trim().to_owned())).ok()
+    /// `key` is within the job's section. With none, `why` names its own.
+    pub(super) fn refuse(&mut self, key: &str, why: &str) {
+        let gap = if key.ends_with('.') { "" } else { " " };
+        self.found.push(if key.is_empty() { why.to_owned() } else { format!("{}.{key}{gap}{why}", self.section) });
     }
 
-    fn optional<W, T>(&mut self, key: &str, written: Option<W>, parse: impl Fn(W) -> Result<T, String>) -> Option<T> {
+    pub(super) fn check<T>(&mut self, key: &str, parsed: Result<T, String>) -> Option<T> {
+        parsed.map_err(|why| self.refuse(key, &why)).ok()
+    }
+
+    pub(super) fn optional<W, T>(
+        &mut self,
+        key: &str,
+        written: Option<W>,
+        parse: impl Fn(W) -> Result<T, String>,
+    ) -> Option<T> {
         self.check(key, parse(written?))
     }
 }
@@ -109,55 +94,40 @@ impl Problems {
 impl Job {
     pub fn read(path: &Path) -> Result<Self> {
         let written: file::File = read_toml(path)?;
-        let mut problems = Problems::default();
+        let refusal = |why: &str| Error::config(format!("{}: {why}", path.display()));
+        let (sections, words) = match (&written.kafka, &written.kinesis) {
+            (Some(sections), None) => (sections, Words::KAFKA),
+            (None, Some(sections)) => (sections, Words::KINESIS),
+            (Some(_), Some(_)) => return Err(refusal("a job has [kafka.*] or [kinesis.*] sections, not both")),
+            (None, None) => {
+                return Err(refusal(
+                    "a job needs [kafka.input] and [kafka.output], or [kinesis.input] and [kinesis.output]",
+                ));
+            }
+        };
+        let mut problems = Problems { section: words.section, found: Vec::new() };
         let database = problems.check("", Database::new(&written.dgkafka));
-        let input = input(&written.kafka.input, &mut problems);
+        let input = JobInput::new(&sections.input, words, &mut problems);
         let encoding = input.as_ref().map(|input| &input.format.encoding);
-        let shaping =
-            problems.check("kafka.output:", Shaping::new(&written.kafka.output, &written.kafka.input, encoding));
-        let output = output(&written.kafka.output, shaping.unwrap_or_default(), &mut problems);
-        let bridge = problems.check("", Bridge::new(&written.dgkafka, &written.kafka.input));
-        let commit = commit(&written.kafka.commit, &mut problems);
-        Error::all_of(ErrorKind::Config, &problems.0).map_err(|error| error.context(path.display()))?;
+        let shaping = problems.check("output:", Shaping::new(&sections.output, &sections.input, encoding));
+        let output = output(&sections.output, shaping.unwrap_or_default(), &mut problems);
+        let bridge = if words == Words::KAFKA { Bridge::new(&written.dgkafka, &sections.input) } else { Ok(None) };
+        let bridge = problems.check("", bridge);
+        let commit = commit(&sections.commit, &mut problems);
+        Error::all_of(ErrorKind::Config, &problems.found).map_err(|error| error.context(path.display()))?;
         let job = || Some(Self { database: database?, input: input?, output: output?, commit, bridge: bridge? });
         job().ok_or_else(|| Error::config(format!("{} is incomplete", path.display())))
     }
 }
 
-fn input(written: &file::Input, problems: &mut Problems) -> Option<KafkaInput> {
-    let brokers = problems.optional("kafka.input.brokers", written.brokers.as_ref(), values::list);
-    let topics = problems.check("kafka.input.topic", values::list(&written.topic).and_then(topic_names));
-    let options = problems.check("kafka.input.options:", values::flattened(&written.options));
-    let start_from = problems.optional("kafka.input.start_from", written.start_from.as_ref(), values::start);
-    let sharing = problems.optional("kafka.input.assignment", written.assignment.as_deref(), values::sharing);
-    let format = problems.check("kafka.input", MessageFormat::new(written));
-    Some(KafkaInput {
-        cluster: Cluster { brokers: brokers.unwrap_or_default().join(","), options: options?, topics: topics? },
-        consumer_group: written.consumer_group.clone().filter(|group| !group.is_empty()),
-        start_from,
-        sharing: sharing.unwrap_or(Sharing::All),
-        expected_partitions: written.partition_num,
-        format: format?,
-    })
-}
-
-fn topic_names(names: Vec<String>) -> Result<Vec<String>, String> {
-    let is_legal = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
-    match names.iter().find(|name| !name.chars().all(is_legal)) {
-        Some(name) => Err(format!("{name:?} is no topic name: Kafka allows letters, digits and . _ -")),
-        None => Ok(names),
-    }
-}
-
 fn output(written: &file::Output, shaping: Shaping, problems: &mut Problems) -> Option<Output> {
     let offset_table = written.offset_table.as_deref().unwrap_or("kafka_offset_summary");
-    let table = problems.check("kafka.output.output_table:", TableName::parse(&written.output_table));
-    let offset_table = problems.check("kafka.output.offset_table:", TableName::parse(offset_table));
-    let reject_table =
-        problems.optional("kafka.output.reject_table:", written.reject_table.as_deref(), TableName::parse);
-    let error_limit = problems.optional("kafka.output.error_limit", written.error_limit.as_ref(), values::error_limit);
+    let table = problems.check("output.output_table:", TableName::parse(&written.output_table));
+    let offset_table = problems.check("output.offset_table:", TableName::parse(offset_table));
+    let reject_table = problems.optional("output.reject_table:", written.reject_table.as_deref(), TableName::parse);
+    let error_limit = problems.optional("output.error_limit", written.error_limit.as_ref(), values::error_limit);
     let mappings = written.mappings.iter().filter_map(|mapping| {
-        let columns = problems.check("kafka.output.mappings:", Identifier::parse_list(&mapping.name, ','))?;
+        let columns = problems.check("output.mappings:", Identifier::parse_list(&mapping.name, ','))?;
         Some(Mapping { columns, sql: mapping.key.trim().to_owned() })
     });
     Some(Output {
@@ -173,13 +143,9 @@ fn output(written: &file::Output, shaping: Shaping, problems: &mut Problems) -> 
 
 fn commit(written: &file::Commit, problems: &mut Problems) -> Commit {
     Commit {
-        max_rows: problems.optional("kafka.commit.max_row", written.max_row.as_ref(), values::count),
-        max_bytes: problems.optional("kafka.commit.max_bytes", written.max_bytes.as_ref(), values::size),
-        interval: problems.optional(
-            "kafka.commit.minimal_interval",
-            written.minimal_interval.as_ref(),
-            values::interval,
-        ),
-        writers: problems.optional("kafka.commit.writers", written.writers.as_ref(), values::count),
+        max_rows: problems.optional("commit.max_row", written.max_row.as_ref(), values::count),
+        max_bytes: problems.optional("commit.max_bytes", written.max_bytes.as_ref(), values::size),
+        interval: problems.optional("commit.minimal_interval", written.minimal_interval.as_ref(), values::interval),
+        writers: problems.optional("commit.writers", written.writers.as_ref(), values::count),
     }
 }

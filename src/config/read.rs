@@ -38,7 +38,6 @@ fn explain(message: &str) -> String {
                 known.join(", ")
             )
         }
-        Some("kafka") if message.starts_with("missing field") => "a job needs [kafka.input] and [kafka.output]".into(),
         Some(key) if message.starts_with("missing field") => format!("this section needs `{key}`"),
         // The rest of such a message quotes the value.
         _ if message.starts_with("invalid ") && message.contains(", expected ") => match message

@@ -59,6 +59,10 @@ pub(super) fn list(value: &Value) -> Parsed<Vec<String>> {
     if items.is_empty() { Err("is empty".into()) } else { Ok(items) }
 }
 
+pub(super) fn is_topic_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
+}
+
 /// TOML reads an unquoted `security.protocol` as nested tables; this undoes that.
 pub(super) fn flattened(table: &Table) -> Parsed<BTreeMap<String, String>> {
     let mut settings = BTreeMap::new();

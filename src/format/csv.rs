@@ -71,7 +71,7 @@ impl<'p> Splitter<'p> {
         if count + 1 != self.width {
             let (found, width, delimiter) = (count + 1, self.width, self.delimiter);
             return Err(format!(
-                "the message has {found} field(s) when divided at {delimiter:?}, but there are {width} input columns; check delimiter and [[kafka.input.columns]]"
+                "the message has {found} field(s) when divided at {delimiter:?}, but there are {width} input columns; check the input's delimiter and columns"
             ));
         }
         Ok(Cells { line, unquoted: &self.unquoted, cells: &self.cells })

@@ -2,7 +2,6 @@
 
 use super::compile::Typed;
 use super::expr::{Expr, Path};
-use super::metadata::METADATA;
 use super::plan::ByName;
 use super::planner::{ColumnValue, Planner};
 use super::remainder::Remainder;
@@ -44,8 +43,9 @@ impl Planner<'_> {
         match &column.default {
             ColumnDefault::None => {
                 let fits = |ty: &Type| *ty == column.ty || ty.is_integer() && column.ty == Type::Int8;
-                let metadata = METADATA.iter().find(|(name, _, ty)| *name == column.name && fits(ty));
-                Some(metadata.map_or(Expr::Constant(Value::Null), |(_, metadata, _)| Expr::Metadata(*metadata)))
+                let values = self.compiler.names.iter().filter(|it| it.name == column.name).map(|it| &it.value);
+                let metadata = values.filter(|it| matches!(it.expr, Expr::Metadata(_))).find(|it| fits(&it.ty));
+                Some(metadata.map_or(Expr::Constant(Value::Null), |it| it.expr.clone()))
             }
             ColumnDefault::Sql(sql) => {
                 let default = self.compiled(sql, column.type_id)?.cast(&column.ty, false, &self.compiler.context)?;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Map, Value as Json};
 
 use super::fault::{Fault, Outcome};
+use crate::config::MessageFormat;
 use crate::model::{Message, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +13,9 @@ pub(super) enum Metadata {
     Topic,
     Partition,
     Offset,
+    Shard,
+    Sequence,
+    Subsequence,
     Key,
     /// `_key::bytea`, which takes any bytes as they are.
     KeyBytes,
@@ -19,7 +23,7 @@ pub(super) enum Metadata {
     Headers,
 }
 
-pub(super) const METADATA: [(&str, Metadata, Type); 6] = [
+static OF_KAFKA: [(&str, Metadata, Type); 6] = [
     ("_topic", Metadata::Topic, Type::Text),
     ("_partition", Metadata::Partition, Type::Int4),
     ("_offset", Metadata::Offset, Type::Int8),
@@ -28,12 +32,29 @@ pub(super) const METADATA: [(&str, Metadata, Type); 6] = [
     ("_headers", Metadata::Headers, Type::Jsonb),
 ];
 
+/// A sequence number is text, since it has more digits than the loader's numbers.
+static OF_KINESIS: [(&str, Metadata, Type); 6] = [
+    ("_stream", Metadata::Topic, Type::Text),
+    ("_shard", Metadata::Shard, Type::Text),
+    ("_sequence", Metadata::Sequence, Type::Text),
+    ("_subsequence", Metadata::Subsequence, Type::Int4),
+    ("_key", Metadata::Key, Type::Text),
+    ("_timestamp", Metadata::Timestamp, Type::Timestamptz(None)),
+];
+
+pub(super) fn metadata_of(format: Option<&MessageFormat>) -> [(&'static str, Metadata, Type); 6] {
+    if format.is_some_and(|format| format.is_from_shards) { OF_KINESIS.clone() } else { OF_KAFKA.clone() }
+}
+
 impl Metadata {
     pub(super) fn of(self, message: Message<'_>) -> Outcome<'_> {
         let value = match self {
             Self::Topic => Some(Value::text(&message.partition.topic)),
             Self::Partition => message.partition.id.parse().ok().map(Value::Int),
-            Self::Offset => Some(Value::Int(message.offset())),
+            Self::Offset => message.offset().as_i64().map(Value::Int),
+            Self::Shard => Some(Value::text(&message.partition.id)),
+            Self::Sequence => Some(Value::text(message.offset().with_index(0).to_string())),
+            Self::Subsequence => Some(Value::Int(message.offset().index().into())),
             Self::Key => {
                 let not_text = || Fault::invalid("the message's key is not text; map it as _key::bytea");
                 let key = message.key().map(|key| as_text(key).ok_or_else(not_text));

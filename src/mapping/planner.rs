@@ -4,7 +4,7 @@ use sqlparser::ast::SelectItem;
 
 use super::compile::{Compiler, TypeLookup, Typed};
 use super::expr::Expr;
-use super::metadata::METADATA;
+use super::metadata::metadata_of;
 use super::new_columns::Room;
 use super::parse;
 use super::plan::{ByName, FieldPlan, Filling, Place, Plan};
@@ -20,7 +20,7 @@ pub(super) const SECRET_ON_SERVER: &str = "it runs in the database, and an exclu
 /// All that a mapping can read by name.
 pub fn available_inputs(format: &MessageFormat) -> Vec<Input> {
     let columns = format.used_columns().map(|(_, column)| Input { name: column.name.clone(), ty: column.ty() });
-    columns.chain(METADATA.map(|(name, _, ty)| Input { name: name.into(), ty })).collect()
+    columns.chain(metadata_of(Some(format)).map(|(name, _, ty)| Input { name: name.into(), ty })).collect()
 }
 
 fn as_input((name, typed): &(String, Typed)) -> Input {
@@ -88,7 +88,7 @@ pub fn plan<'a>(
         }
     }
     if planner.layout.outputs.is_empty() && job.output.mappings.is_empty() && shaping.added_columns.is_none() {
-        problems.push("nothing fills any column; add [[kafka.output.mappings]], or match by name with columns named like the input's".into());
+        problems.push(format!("nothing fills any column; add [[{}.output.mappings]], or match by name with columns named like the input's", job.input.section()));
     }
     let mut rules = Vec::new();
     for (rule, _) in shaping.rules.iter().zip(&is_sound[job.output.mappings.len()..]).filter(|(_, is_sound)| **is_sound)

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Claim, Partition, Position};
+use super::{Claim, Offset, Partition, Position};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Header<'a> {
     pub name: &'a [u8],
     pub value: Option<&'a [u8]>,
 }
+
+pub type Positions = Box<dyn Fn(usize) -> Position + Send + Sync>;
 
 /// Messages that stay in the source's own buffers. Whatever a job does not ask for costs nothing.
 pub trait Messages: Send + Sync {
@@ -18,9 +20,21 @@ pub trait Messages: Send + Sync {
     fn headers(&self, index: usize) -> Vec<Header<'_>>;
     /// Microseconds since 1970.
     fn timestamp(&self, index: usize) -> Option<i64>;
-    fn offset(&self, index: usize) -> i64;
+    fn offset(&self, index: usize) -> Offset;
     /// Where reading goes on once this message is loaded.
     fn position_after(&self, index: usize) -> Position;
+
+    /// `position_after` for `indexes`, in a form that outlives the messages.
+    fn positions(&self, indexes: Range<usize>) -> Positions {
+        let (first, all): (_, Vec<Position>) =
+            (indexes.start, indexes.map(|index| self.position_after(index)).collect());
+        Box::new(move |index| all[index - first])
+    }
+
+    /// The messages that the source could not unpack, by rising index, each with the reason.
+    fn defects(&self) -> &[(usize, String)] {
+        &[]
+    }
 
     fn size(&self, index: usize) -> Size {
         let length = |bytes: Option<&[u8]>| bytes.map_or(0, <[u8]>::len);
@@ -147,7 +161,7 @@ impl<'a> Message<'a> {
         self.messages.timestamp(self.index)
     }
 
-    pub fn offset(self) -> i64 {
+    pub fn offset(self) -> Offset {
         self.messages.offset(self.index)
     }
 }

@@ -5,8 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+use super::{Extent, MICROS_PER_SECOND, Offset};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Partition {
     pub topic: String,
     /// Text, because not every source numbers its partitions.
@@ -28,36 +31,57 @@ impl PartialOrd for Partition {
 
 impl fmt::Display for Partition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "topic {} partition {}", self.topic, self.id)
+        match self.id.starts_with("shardId-") {
+            true => write!(out, "stream {} shard {}", self.topic, self.id),
+            false => write!(out, "topic {} partition {}", self.topic, self.id),
+        }
     }
 }
 
-/// The next offset to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where reading goes on. A sink stores all of it, and compares the offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
-    pub offset: i64,
+    /// The next to read. In a shard, zero stands for its first record from `read_to` on.
+    pub offset: Offset,
     /// That of the message just before, by which the source can tell a truncated log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leader_epoch: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_to: Option<Watermark>,
+    /// The shard is closed, and nothing follows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_finished: bool,
 }
 
 impl Position {
-    pub fn at(offset: i64) -> Self {
-        Self { offset, leader_epoch: None }
+    pub const FIRST: Self = Self { offset: Offset::ZERO, leader_epoch: None, read_to: None, is_finished: false };
+
+    pub fn at(offset: impl Into<Offset>) -> Self {
+        Self { offset: offset.into(), ..Self::FIRST }
     }
 }
 
-/// What a partition holds now.
-#[derive(Clone, Debug)]
-pub struct Extent {
-    pub partition: Partition,
-    pub cluster_id: String,
-    /// Changes when the topic is deleted and created again.
-    pub topic_id: String,
-    pub earliest: i64,
-    /// Just past the last message that can be read.
-    pub end: i64,
-    /// From here on, the log is known to differ from the one that the job read.
-    pub diverged_at: Option<i64>,
+/// No unread message of a shard is older than this. It tells an idle shard from a trimmed one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Watermark {
+    /// Microseconds since 1970.
+    pub time: i64,
+    /// The stream's at that time, since raising it later brings nothing back.
+    pub retention_hours: i32,
+}
+
+impl Watermark {
+    /// Whether unread messages can have been trimmed, given today's retention.
+    pub fn has_expired(self, retention_hours: i32) -> bool {
+        let kept = i64::from(self.retention_hours.min(retention_hours)) * 3600 * MICROS_PER_SECOND;
+        self.time.saturating_add(kept) < Utc::now().timestamp_micros()
+    }
+}
+
+impl fmt::Display for Watermark {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        DateTime::from_timestamp_micros(self.time).unwrap_or_default().format("%FT%TZ").fmt(out)
+    }
 }
 
 /// A partition's row in the offset table.
@@ -68,7 +92,7 @@ pub struct Progress {
     pub topic_id: String,
     pub position: Position,
     /// The partition's end as last seen.
-    pub latest: i64,
+    pub latest: Offset,
     /// The run of `load` that claimed it last.
     pub owner: String,
     pub owner_epoch: i64,

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use super::vitals::Vitals;
-use crate::model::{Advance, Claim, Counts, Extent, Partition, Progress};
+use crate::model::{Advance, Claim, Counts, Extent, Offset, Partition, Position, Progress};
 
 #[derive(Default)]
 pub struct Status {
@@ -16,8 +17,8 @@ pub struct Status {
 struct State {
     counts: Counts,
     batches: u64,
-    committed: HashMap<Partition, i64>,
-    ends: HashMap<Partition, i64>,
+    committed: HashMap<Partition, Position>,
+    extents: HashMap<Partition, Extent>,
     has_begun: bool,
     /// Commits whose answer never came, each with one of its advances.
     doubts: Vec<(Advance, Counts)>,
@@ -25,9 +26,9 @@ struct State {
 
 impl State {
     /// Under one epoch, only the doubtful commit itself can have moved the position to its end.
-    fn settle(&mut self, partition: &Partition, offset: i64, owner_epoch: i64) {
+    fn settle(&mut self, partition: &Partition, position: Position, owner_epoch: i64) {
         let has_succeeded = |(Advance { claim, to, .. }, _): &mut (Advance, Counts)| {
-            (&claim.partition, to.offset, claim.owner_epoch) == (partition, offset, owner_epoch)
+            (&claim.partition, *to, claim.owner_epoch) == (partition, position, owner_epoch)
         };
         for (_, counts) in self.doubts.extract_if(.., has_succeeded) {
             self.counts += counts;
@@ -41,6 +42,8 @@ pub struct Snapshot {
     pub batches: u64,
     /// Offsets not yet loaded, as of the last look at the source; `None` before the load begins.
     pub lag: Option<u64>,
+    /// Of the shard that is furthest behind. Shards add nothing to `lag`.
+    pub behind: Option<Duration>,
 }
 
 impl Status {
@@ -52,7 +55,7 @@ impl Status {
     pub fn note_stored(&self, stored: &[Progress]) {
         let mut state = self.state();
         for it in stored {
-            state.settle(&it.partition, it.position.offset, it.owner_epoch);
+            state.settle(&it.partition, it.position, it.owner_epoch);
         }
     }
 
@@ -61,10 +64,10 @@ impl Status {
         let mut state = self.state();
         // A commit that was still on its way has ended by now, as the claim waited for it.
         for claim in claims {
-            state.settle(&claim.partition, claim.position.offset, claim.owner_epoch - 1);
+            state.settle(&claim.partition, claim.position, claim.owner_epoch - 1);
         }
         state.doubts.clear();
-        state.committed = claims.iter().map(|claim| (claim.partition.clone(), claim.position.offset)).collect();
+        state.committed = claims.iter().map(|claim| (claim.partition.clone(), claim.position)).collect();
         state.has_begun = true;
     }
 
@@ -73,30 +76,33 @@ impl Status {
     }
 
     pub fn note_ends(&self, extents: &[Extent]) {
-        self.state().ends = extents.iter().map(|extent| (extent.partition.clone(), extent.end)).collect();
+        self.state().extents = extents.iter().map(|extent| (extent.partition.clone(), extent.clone())).collect();
     }
 
     pub fn note_commit<'a>(&self, advances: impl Iterator<Item = &'a Advance>, counts: Counts) {
         let mut state = self.state();
         state.counts += counts;
         state.batches += 1;
-        state.committed.extend(advances.map(|advance| (advance.claim.partition.clone(), advance.to.offset)));
+        state.committed.extend(advances.map(|advance| (advance.claim.partition.clone(), advance.to)));
     }
 
-    pub fn end_of(&self, partition: &Partition) -> i64 {
-        self.state().ends.get(partition).copied().unwrap_or(0)
+    pub fn end_of(&self, partition: &Partition) -> Offset {
+        self.state().extents.get(partition).and_then(Extent::end).unwrap_or(Offset::ZERO)
     }
 
-    pub fn committed(&self) -> Vec<(Partition, i64)> {
+    pub fn committed(&self) -> Vec<(Partition, Position)> {
         self.state().committed.clone().into_iter().collect()
+    }
+
+    pub fn finished_shards(&self) -> usize {
+        self.state().committed.values().filter(|position| position.is_finished).count()
     }
 
     pub fn snapshot(&self) -> Snapshot {
         let state = self.state();
-        let lags = state
-            .committed
-            .iter()
-            .map(|(partition, offset)| state.ends.get(partition).map_or(0, |end| (end - offset).max(0) as u64));
-        Snapshot { counts: state.counts, batches: state.batches, lag: state.has_begun.then(|| lags.sum()) }
+        let places = || state.committed.iter().filter_map(|(partition, at)| Some((state.extents.get(partition)?, *at)));
+        let lag = state.has_begun.then(|| places().filter_map(|(extent, at)| extent.lag(at)).sum());
+        let behind = places().filter_map(|(extent, at)| extent.behind(at)).max();
+        Snapshot { counts: state.counts, batches: state.batches, lag, behind }
     }
 }

@@ -143,7 +143,7 @@ fn limit_error(batch: &Batch, start: usize, breach: &Breach) -> Error {
     let message = batch.message_of(record);
     let reason = if let Outcome::Rejected(reason) = &record.outcome { reason } else { "" };
     let text = format!(
-        "{}. The last, at {} offset {}: {reason}\nNothing is lost: fix the cause or raise kafka.output.error_limit, and load again",
+        "{}. The last, at {} offset {}: {reason}\nNothing is lost: fix the cause or raise error_limit, and load again",
         breach.what,
         message.partition,
         message.offset()

@@ -48,7 +48,7 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, verdicts: &Verdicts, now
     let mut rows = RowOutput { bytes: Vec::with_capacity(chunk.size.bytes), ..RowOutput::default() };
     let mut records = Vec::with_capacity(chunk.size.messages);
     let needs_times = prepared.plan.shaping.dedup.is_some();
-    let (mut written, mut asked) = (0, 0);
+    let (mut written, mut asked, defects) = (0, 0, chunk.messages.defects());
     for (run_index, run) in chunk.runs.iter().enumerate() {
         let mut note = |message: usize, part, payload: Range<usize>, time, built: Built, rows: &RowOutput| {
             records.push(Record {
@@ -75,6 +75,10 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, verdicts: &Verdicts, now
                 message.value().unwrap_or_default(),
                 needs_times.then(|| message.timestamp()).flatten().unwrap_or(now),
             );
+            if let Ok(found) = defects.binary_search_by_key(&index, |(index, _)| *index) {
+                note(index, 0, 0..value.len(), time, Outcome::Rejected(defects[found].1.as_str().into()).into(), &rows);
+                continue;
+            }
             let mut part = 0;
             for_each_document(&prepared.plan.format, value, |Place { document, payload }| {
                 let built = builder.build(&value[document], message, &mut rows);

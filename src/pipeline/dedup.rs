@@ -118,8 +118,8 @@ impl Dedup {
         let known = sink.known_keys(&keys.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         let clocks: HashMap<&[u8], i64> =
             known.iter().filter_map(|it| Some((&it.key[..], *it.times.first()?))).collect();
-        let positions: HashMap<&Partition, i64> = stored.iter().map(|it| (&it.partition, it.position.offset)).collect();
-        let is_behind = |extent: &Extent| positions.get(&extent.partition).is_none_or(|offset| *offset < extent.end);
+        let positions: HashMap<&Partition, _> = stored.iter().map(|it| (&it.partition, it.position)).collect();
+        let is_behind = |extent: &Extent| positions.get(&extent.partition).is_none_or(|at| extent.may_have_unread(*at));
         // One that has unread messages and no time yet could be anywhere.
         let slowest = extents
             .iter()

@@ -12,7 +12,7 @@ use super::batcher::{Batcher, Settings};
 use super::committer::Committer;
 use super::error_limit::Guard;
 use crate::config::Job;
-use crate::model::{Chunk, Claim, Error, Partition, Result, Size};
+use crate::model::{Chunk, Claim, Error, Offset, Partition, Result, Size};
 use crate::observe::Status;
 use crate::source::{Assignment, Reader, Source};
 
@@ -43,7 +43,7 @@ pub(super) struct Lanes<'a> {
     /// The database has refused a row in this run, so batches keep their messages from now on.
     pub needs_messages: &'a AtomicBool,
     /// Where to stop reading.
-    pub ends: Option<&'a HashMap<Partition, i64>>,
+    pub ends: Option<&'a HashMap<Partition, Offset>>,
 }
 
 impl Lanes<'_> {
@@ -110,7 +110,7 @@ impl Lanes<'_> {
         let mut shares: Vec<Vec<Assignment>> = (0..cap.min(claims.len())).map(|_| Vec::new()).collect();
         let count = shares.len();
         for (index, claim) in claims.into_iter().enumerate() {
-            let until = self.ends.map(|ends| ends.get(&claim.partition).copied().unwrap_or(0));
+            let until = self.ends.map(|ends| ends.get(&claim.partition).copied().unwrap_or(Offset::ZERO));
             shares[index % count].push(Assignment { claim: Arc::new(claim), until });
         }
         shares.into_iter().map(|share| self.source.reader(share, count)).collect()

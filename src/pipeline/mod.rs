@@ -13,6 +13,7 @@ mod dedup;
 mod error_limit;
 mod isolation;
 mod lanes;
+mod lineage;
 mod ownership;
 mod prepare;
 mod preview;

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::config::{Job, Sharing};
-use crate::model::{Claim, Error, ErrorKind, Partition, Progress, Result};
+use crate::model::{Claim, Error, ErrorKind, Partition, Position, Progress, Result};
 use crate::sink::{ClaimRequest, Sink};
 use crate::source::{Membership, Share, Source};
 
@@ -97,7 +97,8 @@ impl Ownership {
     }
 
     /// While a group has members, it takes offsets only from them.
-    pub(super) fn publish(&self, source: &dyn Source, offsets: &[(Partition, i64)]) {
+    pub(super) fn publish(&self, source: &dyn Source, positions: Vec<(Partition, Position)>) {
+        let offsets: &Vec<_> = &positions.into_iter().filter_map(|(it, at)| Some((it, at.offset.as_i64()?))).collect();
         match &self.membership {
             _ if offsets.is_empty() => {}
             Some(membership) => membership.publish(offsets),

@@ -52,8 +52,9 @@ pub fn output_mappings(job: &Job, sink: &dyn Sink) -> Result<Vec<Mapping>> {
     if mappings.is_empty() && job.output.shaping.added_columns.is_none() {
         return Err(Error::config(format!(
             "table {} does not exist, and there are no mappings to type it from; create it with columns named like the messages' keys, \
-            or add [[kafka.output.mappings]] such as name = \"id\", key = \"(jdata->>'id')::bigint\", as `dgkafka init` does",
-            sink.names().output_table
+            or add [[{}.output.mappings]] such as name = \"id\", key = \"(jdata->>'id')::bigint\", as `dgkafka init` does",
+            sink.names().output_table,
+            job.input.section()
         )));
     }
     Error::all_of(ErrorKind::Config, &vet(job, sink)?.into_iter().flatten().collect::<Vec<_>>())?;

@@ -11,7 +11,7 @@ use super::row_maker::RowMaker;
 use super::{Prepared, Purpose, output_mappings, prepare};
 use crate::config::Job;
 use crate::mapping::{self, Outcome};
-use crate::model::{Chunk, Claim, Position, Result, Size, Start};
+use crate::model::{Chunk, Claim, Extent, Offset, Position, Result, Size, Start};
 use crate::sink::{self, KnownKey, Sink};
 use crate::source::{self, Assignment, Reader, Source};
 
@@ -23,7 +23,7 @@ const MAX_KEYS: usize = 200_000;
 pub struct Previewed {
     pub topic: String,
     pub partition: String,
-    pub offset: i64,
+    pub offset: Offset,
     pub outcome: &'static str,
     /// A JSON object of the columns that the message fills.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,7 +42,7 @@ pub fn preview(job: &Job, limit: Option<usize>, mut show: impl FnMut(Vec<Preview
         let columns = sink.result_columns(&mapping::available_inputs(&job.input.format), &mappings)?;
         sink.imagine_columns(columns);
     }
-    let source = source::open(&job.input.cluster, &sink.names().group)?;
+    let source = source::open(&job.input.origin, &sink.names().group)?;
     let mut reader = next_messages(job, &*sink, &*source, limit.is_none())?;
     let (mut left, mut keys, mut held) = (limit.unwrap_or(usize::MAX), HashMap::new(), None::<Chunk>);
     loop {
@@ -75,16 +75,17 @@ fn next_messages(job: &Job, sink: &dyn Sink, source: &dyn Source, follows: bool)
     let stored = if sink.is_set_up()? { sink.progress()? } else { Vec::new() };
     let extents = source.survey()?;
     let starts = source.locate(job.input.start_from.unwrap_or(Start::Earliest), &extents)?;
-    let assignment = |(extent, start): (crate::model::Extent, i64)| {
+    let position = |(extent, start): (&Extent, Position)| {
         let progress = stored.iter().find(|it| it.partition == extent.partition && it.topic_id == extent.topic_id);
-        let offset =
-            progress.map_or(start, |it| it.position.offset).clamp(extent.earliest, extent.end.max(extent.earliest));
-        Assignment {
-            claim: Claim::for_reading(&extent, Position::at(offset)).into(),
-            until: (!follows).then_some(extent.end),
-        }
+        // With no leader epoch, a truncated log is shown as it is now.
+        Position { leader_epoch: None, ..progress.map_or(start, |it| it.position) }
     };
-    source.reader(extents.into_iter().zip(starts).map(assignment).collect(), 1)
+    let places: Vec<_> = extents.iter().zip(extents.iter().zip(starts).map(position)).collect();
+    let assignments = places.iter().zip(source.losses(&places)?).map(|((extent, position), loss)| Assignment {
+        claim: Claim::for_reading(extent, loss.map_or(*position, |loss| loss.resume)).into(),
+        until: (!follows).then(|| extent.until()),
+    });
+    source.reader(assignments.collect(), 1)
 }
 
 /// `claimed` has the keys that earlier messages of this preview would have stored.

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::lineage::{Lineage, unlisted};
 use crate::config::Job;
-use crate::model::{Error, ErrorKind, Extent, Partition, Progress, Result, Start};
+use crate::model::{Error, ErrorKind, Extent, Partition, Position, Progress, Result, Start};
 use crate::sink::{ClaimRequest, Sink};
-use crate::source::Source;
+use crate::source::{Loss, Source};
 
 /// How the user lets stored positions be moved.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,7 +15,7 @@ pub struct Moves {
     pub skip_lost: bool,
 }
 
-/// A request for each of `extents`. Changes nothing.
+/// A request for each of `extents`, then for any shard that is gone and must be moved. Changes nothing.
 pub fn reconcile(
     job: &Job,
     sink: &dyn Sink,
@@ -30,39 +31,61 @@ pub fn reconcile(
     let has_new_topic = extents.iter().any(is_new_topic);
     let start = moves.reset.or(job.input.start_from);
     if has_new_topic && start.is_none() && sink.may_have_rows()? {
-        let names = sink.names();
+        let (names, words) = (sink.names(), job.input.origin.words());
+        let group = if extents.iter().any(|it| it.shard().is_some()) { "" } else { ", \"group\"" };
         return Err(Error::config(format!(
-            "table {} has rows already, but group {} has never loaded this topic into it, so messages could be loaded twice; \
-            if the group was renamed, name it as before, else say where to begin with start_from = \"earliest\", \"latest\", \"group\" or a time under [kafka.input]",
-            names.output_table, names.group
+            "table {} has rows already, but group {} has never loaded this {} into it, so messages could be loaded twice; \
+            if the group was renamed, name it as before, else say where to begin with start_from = \"earliest\", \"latest\"{group} or a time under [{}.input]",
+            names.output_table, names.group, words.topic, words.section
         )));
     }
     let start = start.filter(|_| has_new_topic || moves.reset.is_some());
     let starts = source.locate(start.unwrap_or(Start::Earliest), extents)?;
-    let (mut requests, mut losses) = (Vec::new(), Vec::new());
+    let progress_of = |extent: &Extent| by_partition.get(&extent.partition).copied();
+    let replaced = |extent: &Extent| replacement(progress_of(extent)?, extent);
+    let (mut requests, mut places) = (Vec::new(), Vec::new());
     for (extent, start) in extents.iter().zip(starts) {
-        let progress = by_partition.get(&extent.partition);
-        let mut request = ClaimRequest {
-            extent: extent.clone(),
-            seen_epoch: progress.map(|it| it.owner_epoch),
-            move_to: None,
-            gap: None,
-            repeats: None,
-        };
         // A partition that was added to a known topic is new from its first offset on.
         let is_started_here = moves.reset.is_some() || is_new_topic(extent);
-        let offset = if is_started_here { start } else { progress.map_or(0, |it| it.position.offset) };
-        if is_started_here || progress.is_none() {
-            request.move_to = Some(offset);
+        let progress = progress_of(extent);
+        let position = if is_started_here { start } else { progress.map_or(Position::FIRST, |it| it.position) };
+        places.push((extent, position));
+        requests.push(request(extent, progress, (is_started_here || progress.is_none()).then_some(position)));
+    }
+    if moves.reset.is_some() {
+        for (request, first) in requests.iter_mut().zip(source.upcoming(&places)?) {
+            let same_log = progress_of(&request.extent).filter(|_| replaced(&request.extent).is_none());
+            let repeats = first.zip(same_log).map(|(first, progress)| first.offset..progress.position.offset);
+            request.repeats = repeats.filter(|offsets| !offsets.is_empty());
         }
-        let same_log = progress.filter(|progress| moves.reset.is_some() && replacement(progress, extent).is_none());
-        request.repeats =
-            same_log.map(|progress| offset..progress.position.offset).filter(|offsets| !offsets.is_empty());
-        let replaced = progress.filter(|_| moves.reset.is_none()).and_then(|progress| replacement(progress, extent));
-        if let Some((what, resume)) = replaced.map(|what| (what, extent.earliest)).or_else(|| shortfall(offset, extent))
-        {
-            losses.push(format!("{}: {what}", extent.partition));
-            (request.move_to, request.gap) = (Some(resume), Some((offset, what)));
+    }
+    let still_stored = stored.iter().filter(|_| moves.reset.is_none()).map(|it| (&it.partition, it.position));
+    let lineage = Lineage::new(extents, still_stored);
+    let mut losses = Vec::new();
+    let mut give_up = |request: &mut ClaimRequest, at: Position, Loss { what, resume }| {
+        losses.push(format!("{}: {what}", request.extent.partition));
+        (request.move_to, request.gap) = (Some(resume), Some((at.offset, what)));
+    };
+    let (mut doubtful, mut questions) = (Vec::new(), Vec::new());
+    for (request, (extent, position)) in requests.iter_mut().zip(places) {
+        if let Some(loss) = replaced(extent).filter(|_| moves.reset.is_none()) {
+            give_up(request, position, loss);
+        } else if lineage.is_due(&extent.partition) {
+            doubtful.push(request);
+            questions.push((extent, lineage.inherited(&extent.partition, position)));
+        }
+    }
+    for ((request, (_, position)), loss) in doubtful.into_iter().zip(&questions).zip(source.losses(&questions)?) {
+        loss.into_iter().for_each(|loss| give_up(request, *position, loss));
+    }
+    // Such a row is put back to its beginning, not marked finished: a recreated stream can get a shard of that name.
+    for extent in &unlisted(extents, stored) {
+        let Some(progress) = progress_of(extent) else { continue };
+        let mut request = request(extent, Some(progress), Some(Position::FIRST));
+        match replaced(extent).or_else(|| expiry(progress.position, extent)) {
+            _ if moves.reset.is_some() => {}
+            Some(loss) => give_up(&mut request, progress.position, loss),
+            None => continue,
         }
         requests.push(request);
     }
@@ -76,36 +99,41 @@ pub fn reconcile(
     ))
 }
 
+fn request(extent: &Extent, progress: Option<&Progress>, move_to: Option<Position>) -> ClaimRequest {
+    let seen_epoch = progress.map(|it| it.owner_epoch);
+    ClaimRequest { extent: extent.clone(), seen_epoch, move_to, gap: None, repeats: None }
+}
+
 /// Says so if the partition is not the one that the position was stored for.
-fn replacement(progress: &Progress, extent: &Extent) -> Option<String> {
+fn replacement(progress: &Progress, extent: &Extent) -> Option<Loss> {
     let differs = |stored: &str, found: &str| !stored.is_empty() && !found.is_empty() && stored != found;
+    let earliest = extent.offsets().start;
+    let (elsewhere, recreated, sequel) = match extent.shard() {
+        Some(_) => ("the stream is in another account or region", "the stream was recreated", String::new()),
+        None => (
+            "the brokers are of another cluster",
+            "the topic was recreated",
+            format!(", and the new log starts at {earliest}"),
+        ),
+    };
     let (what, stored, found) = if differs(&progress.cluster_id, &extent.cluster_id) {
-        ("the brokers are of another cluster", &progress.cluster_id, &extent.cluster_id)
+        (elsewhere, &progress.cluster_id, &extent.cluster_id)
     } else if differs(&progress.topic_id, &extent.topic_id) {
-        ("the topic was recreated", &progress.topic_id, &extent.topic_id)
+        (recreated, &progress.topic_id, &extent.topic_id)
     } else {
         return None;
     };
-    Some(format!(
-        "{what} (id {stored}, now {found}), so the stored offset {} does not apply; whatever followed it is gone, and the new log starts at {}",
-        progress.position.offset, extent.earliest
-    ))
+    let what = format!(
+        "{what} (id {stored}, now {found}), so the stored offset {} does not apply; whatever followed it is gone{sequel}",
+        progress.position.offset
+    );
+    Some(Loss { what, resume: Position::at(earliest) })
 }
 
-/// Says so if the log does not reach to `offset`, and where reading could go on.
-fn shortfall(offset: i64, extent: &Extent) -> Option<(String, i64)> {
-    if offset < extent.earliest {
-        return Some((
-            format!("offsets {offset} to {} were deleted before they were loaded", extent.earliest - 1),
-            extent.earliest,
-        ));
-    }
-    if let Some(diverged) = extent.diverged_at.map(|at| at.clamp(extent.earliest, extent.end)) {
-        return Some((
-            format!("the log was truncated at offset {diverged} and has grown again, but the job is at {offset}"),
-            diverged,
-        ));
-    }
-    let what = format!("the log was truncated: it ends at offset {}, but the job is at {offset}", extent.end);
-    (offset > extent.end).then_some((what, extent.end))
+/// For a shard that is no longer listed.
+fn expiry(position: Position, extent: &Extent) -> Option<Loss> {
+    let retention = extent.shard()?.retention_hours;
+    let read_to = position.read_to.filter(|mark| !position.is_finished && mark.has_expired(retention))?;
+    let what = format!("the shard expired before it was read to its end, so any records after {read_to} are gone");
+    Some(Loss { what, resume: Position::FIRST })
 }

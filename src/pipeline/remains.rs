@@ -9,12 +9,10 @@ use std::sync::Arc;
 
 use super::decode::Decoded;
 use crate::mapping::Outcome;
-use crate::model::{Header, Messages, OwnedMessage, Position};
+use crate::model::{Header, Messages, Offset, OwnedMessage, Position, Positions};
 
 struct Remains {
-    /// The index of the first of `positions`.
-    first: usize,
-    positions: Vec<Position>,
+    positions: Positions,
     whole: HashMap<usize, OwnedMessage>,
     /// Of the first and the last message of each run.
     timestamps: HashMap<usize, i64>,
@@ -33,8 +31,7 @@ impl Decoded {
         }
         let edges = runs.iter().flat_map(|run| [run.messages.clone().next(), run.messages.clone().next_back()]);
         let timestamps = edges.filter_map(|index| Some((index?, messages.timestamp(index?)?))).collect();
-        let (first, positions) = (indexes.start, indexes.map(|index| messages.position_after(index)).collect());
-        self.chunk.messages = Arc::new(Remains { first, positions, whole, timestamps });
+        self.chunk.messages = Arc::new(Remains { positions: messages.positions(indexes), whole, timestamps });
     }
 }
 
@@ -55,11 +52,11 @@ impl Messages for Remains {
         self.whole.get(&index).map_or_else(|| self.timestamps.get(&index).copied(), |it| it.timestamp)
     }
 
-    fn offset(&self, index: usize) -> i64 {
-        self.position_after(index).offset - 1
+    fn offset(&self, index: usize) -> Offset {
+        self.position_after(index).offset.previous()
     }
 
     fn position_after(&self, index: usize) -> Position {
-        self.positions[index - self.first]
+        (self.positions)(index)
     }
 }

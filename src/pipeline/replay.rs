@@ -16,13 +16,13 @@ use super::{Purpose, prepare};
 use crate::config::{ErrorLimit, Job};
 use crate::format::for_each_document;
 use crate::model::{
-    Chunk, Claim, Counts, Error, ErrorKind, Header, Messages, OwnedMessage, Position, Result, Run, Size,
+    Chunk, Claim, Counts, Error, ErrorKind, Header, Messages, Offset, OwnedMessage, Position, Result, Run, Size,
 };
 use crate::observe::Status;
 use crate::sink::{self, Changes, KnownKey, Ledger, Sink, StoredReject, Writer, Written};
 use crate::source::{self, Assignment};
 
-/// What became of the rejects, and how many name messages that Kafka no longer has.
+/// What became of the rejects, and how many name messages that the source no longer has.
 pub fn replay(job: &Job) -> Result<(Counts, u64)> {
     if !job.output.shaping.match_columns.is_empty() {
         return Err(Error::config(
@@ -78,16 +78,16 @@ fn fetch_again(job: &Job, sink: &dyn Sink, page: &mut Vec<StoredReject>) -> Resu
         return Ok(0);
     }
     let job = &crate::bridge::with_brokers(job.clone())?;
-    let source = source::open(&job.input.cluster, &sink.names().group)?;
+    let source = source::open(&job.input.origin, &sink.names().group)?;
     let mut wanted: HashMap<_, Vec<&mut StoredReject>> = HashMap::new();
     for reject in page.iter_mut().filter(|reject| !reject.is_whole()) {
         wanted.entry((reject.partition.clone(), reject.offset)).or_default().push(reject);
     }
     let assignment = |extent: crate::model::Extent| {
         let offsets = wanted.keys().filter(|(partition, _)| *partition == extent.partition).map(|(_, offset)| *offset);
-        let offsets = offsets.filter(|offset| (extent.earliest..extent.end).contains(offset));
+        let offsets = offsets.filter(|offset| extent.may_hold(*offset));
         let claim = Claim::for_reading(&extent, Position::at(offsets.clone().min()?)).into();
-        Some(Assignment { claim, until: offsets.max().map(|last| last + 1) })
+        Some(Assignment { claim, until: offsets.max().map(Offset::next_number) })
     };
     let mut reader = source.reader(source.survey()?.into_iter().filter_map(assignment).collect(), 1)?;
     while !reader.is_finished() {
@@ -149,7 +149,7 @@ impl Messages for Page {
         self.0[index].message.timestamp
     }
 
-    fn offset(&self, index: usize) -> i64 {
+    fn offset(&self, index: usize) -> Offset {
         self.0[index].offset
     }
 
@@ -174,8 +174,8 @@ impl Writer for Replayer<'_> {
     }
 
     fn commit(&mut self, mut ledger: Ledger<'_>) -> Result<()> {
-        let ranges =
-            ledger.advances.iter().map(|(advance, _)| advance.from.offset as usize..advance.to.offset as usize);
+        let place = |position: Position| position.offset.as_i64().unwrap_or(0) as usize;
+        let ranges = ledger.advances.iter().map(|(advance, _)| place(advance.from)..place(advance.to));
         let taken: Vec<&StoredReject> = ranges.flat_map(|range| &self.page.0[range]).collect();
         for reject in &mut ledger.rejects {
             let stored = &self.page.0[reject.message.index];

@@ -5,11 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use super::lanes::Lanes;
+use super::lineage::Lineage;
 use super::ownership::Ownership;
 use super::watch::{Ending, Watch};
 use super::{LoadOptions, Moves, Prepared, Purpose, prepare, reconcile};
 use crate::config::Job;
-use crate::model::{Partition, Progress, Result};
+use crate::model::{Contents, Offset, Partition, Progress, Result};
 use crate::observe::Status;
 use crate::sink::{self, ClaimRequest, Sink};
 use crate::source;
@@ -26,7 +27,7 @@ pub(super) struct Run<'a> {
     ownership: Ownership,
     first_claim: Option<Instant>,
     /// For `quit_at_eof`: the ends at the start.
-    ends: Option<HashMap<Partition, i64>>,
+    ends: Option<HashMap<Partition, Offset>>,
     /// Logs that readers found cut back and grown again, and the offset from which they differ.
     diverged: HashMap<Partition, i64>,
     needs_messages: AtomicBool,
@@ -54,7 +55,7 @@ impl<'a> Run<'a> {
     pub(super) fn session(&mut self) -> Result<Ending> {
         let (job, status, stop) = (self.job, self.status, self.stop);
         let sink = &*sink::open(job)?;
-        let source = &*source::open(&job.input.cluster, &sink.names().group)?;
+        let source = &*source::open(&job.input.origin, &sink.names().group)?;
         sink.end_abandoned()?;
         let prepared = &prepare(job, sink, Purpose::Load)?;
         sink.check_access()?;
@@ -67,7 +68,11 @@ impl<'a> Run<'a> {
         if !self.ownership.is_shared() {
             self.ownership.check(&stored)?;
         }
-        extents.iter_mut().for_each(|extent| extent.diverged_at = self.diverged.get(&extent.partition).copied());
+        for extent in &mut extents {
+            if let Contents::Log(log) = &mut extent.contents {
+                log.diverged_at = self.diverged.get(&extent.partition).copied();
+            }
+        }
         let moves = match self.first_claim {
             Some(claimed) => {
                 Moves { reset: None, skip_lost: self.options.moves.skip_lost && claimed.elapsed() < SKIP_LOST_LASTS }
@@ -87,17 +92,19 @@ impl<'a> Run<'a> {
         self.first_claim.get_or_insert_with(Instant::now);
         self.diverged.clear();
         if self.options.quit_at_eof {
-            self.ends.get_or_insert_with(|| extents.iter().map(|it| (it.partition.clone(), it.end)).collect());
+            self.ends.get_or_insert_with(|| extents.iter().map(|it| (it.partition.clone(), it.until())).collect());
         }
         status.note_claims(&claims);
         status.note_ends(&extents);
         let (ends, ownership) = (self.ends.as_ref(), &self.ownership);
-        let watch =
-            Watch { dedup: prepared.dedup.as_ref(), sink, source, ownership, status, stop, extents: &extents, ends };
+        let (dedup, finished) = (prepared.dedup.as_ref(), status.finished_shards());
+        let watch = Watch { dedup, sink, source, ownership, status, stop, extents: &extents, finished, ends };
+        let lineage = Lineage::new(&extents, claims.iter().map(|claim| (&claim.partition, claim.position)));
+        let due = claims.iter().filter(|claim| lineage.is_due(&claim.partition)).cloned().collect();
         let ending = Lanes { needs_messages: &self.needs_messages, job, prepared, source, status, stop, ends }
-            .run(claims, |faults| watch.run(faults));
+            .run(due, |faults| watch.run(faults));
         match &ending {
-            Ok(_) => ownership.publish(source, &status.committed()),
+            Ok(_) => ownership.publish(source, status.committed()),
             Err(error) => self.diverged.extend(error.divergence.as_deref().cloned()),
         }
         ending
@@ -123,9 +130,11 @@ impl<'a> Run<'a> {
         if self.first_claim.is_some() {
             return;
         }
-        let (topics, method) = (self.job.input.cluster.topics.join(", "), prepared.loader.method());
+        let (topics, method) = (self.job.input.topics().join(", "), prepared.loader.method());
+        let words = self.job.input.origin.words();
         tracing::info!(
-            "loading {topics} ({partitions} partitions) into {} as group {}, by {method}",
+            "loading {topics} ({partitions} {}s) into {} as group {}, by {method}",
+            words.partition,
             names.output_table,
             names.group
         );
@@ -135,13 +144,25 @@ impl<'a> Run<'a> {
             );
         }
         if self.options.moves.reset.is_some() {
-            let distances = requests.iter().map(|ClaimRequest { extent, move_to, .. }| {
-                let was = stored.iter().find(|it| it.partition == extent.partition && it.topic_id == extent.topic_id);
-                move_to.unwrap_or(0) - was.map_or(extent.earliest, |it| it.position.offset)
-            });
-            let (back, on) =
-                distances.fold((0, 0), |(back, on), distance| (back - distance.min(0), on + distance.max(0)));
-            tracing::warn!("the reset will repeat {back} messages and skip {on}");
+            match requests.iter().map(|request| distance(request, stored)).collect::<Option<Vec<i64>>>() {
+                Some(distances) => {
+                    let (back, on) =
+                        distances.iter().fold((0, 0), |(back, on), it| (back - it.min(&0), on + it.max(&0)));
+                    tracing::warn!("the reset will repeat {back} messages and skip {on}");
+                }
+                None => tracing::warn!(
+                    "the reset moves every {}; {} cannot count the messages that it will repeat or skip",
+                    words.partition,
+                    words.product
+                ),
+            }
         }
     }
+}
+
+/// By how many messages a request moves its partition, where they can be counted.
+fn distance(ClaimRequest { extent, move_to, .. }: &ClaimRequest, stored: &[Progress]) -> Option<i64> {
+    let was = stored.iter().find(|it| it.partition == extent.partition && it.topic_id == extent.topic_id);
+    let from = was.map_or(Some(extent.offsets().start), |it| it.position.offset.as_i64());
+    Some(move_to.as_ref()?.offset.as_i64()? - from.filter(|_| extent.shard().is_none())?)
 }

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::dedup::Dedup;
 use super::ownership::Ownership;
-use crate::model::{Error, ErrorKind, Extent, Partition, Result};
+use crate::model::{Error, ErrorKind, Extent, Offset, Partition, Result};
 use crate::observe::Status;
 use crate::sink::Sink;
 use crate::source::Source;
@@ -20,7 +20,7 @@ const SURVEY_INTERVAL: Duration = Duration::from_secs(3);
 #[derive(PartialEq, Eq)]
 pub(super) enum Ending {
     Done,
-    /// The group has shared out the partitions anew.
+    /// The group has shared out the partitions anew, or a shard has made way for its children.
     Rebalance,
 }
 
@@ -32,7 +32,9 @@ pub(super) struct Watch<'a> {
     pub status: &'a Status,
     pub stop: &'a AtomicBool,
     pub extents: &'a [Extent],
-    pub ends: Option<&'a HashMap<Partition, i64>>,
+    /// How many shards were finished when the session began.
+    pub finished: usize,
+    pub ends: Option<&'a HashMap<Partition, Offset>>,
 }
 
 impl Watch<'_> {
@@ -45,6 +47,7 @@ impl Watch<'_> {
         loop {
             match faults.recv_timeout(TICK) {
                 Ok(fault) => return Err(fault),
+                Err(RecvTimeoutError::Disconnected) if self.has_finished_a_shard() => return Ok(Ending::Rebalance),
                 Err(RecvTimeoutError::Disconnected) if self.is_done()? => {
                     if self.dedup.is_some() && !self.stop.load(Ordering::Relaxed) {
                         prune(&self.source.survey()?)?;
@@ -54,7 +57,7 @@ impl Watch<'_> {
                 Err(RecvTimeoutError::Disconnected) => thread::sleep(TICK),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self.ownership.is_outdated()? {
+            if self.ownership.is_outdated()? || self.has_finished_a_shard() {
                 return Ok(Ending::Rebalance);
             }
             if surveyed.elapsed() < SURVEY_INTERVAL || self.stop.load(Ordering::Relaxed) {
@@ -75,12 +78,12 @@ impl Watch<'_> {
                     source_fault = Some(batches);
                 }
                 // A consumer does not always resume by itself.
-                (Ok(_), Some(_)) => return Err(Error::new(ErrorKind::Stale, "the brokers answer again")),
+                (Ok(_), Some(_)) => return Err(Error::new(ErrorKind::Stale, "the source answers again")),
                 (Ok(now), None) => {
                     self.compare(&now)?;
                     prune(&now)?;
                     if published.replace(batches) != Some(batches) {
-                        self.ownership.publish(self.source, &self.status.committed());
+                        self.ownership.publish(self.source, self.status.committed());
                     }
                 }
             }
@@ -88,9 +91,13 @@ impl Watch<'_> {
         }
     }
 
+    fn has_finished_a_shard(&self) -> bool {
+        self.status.finished_shards() > self.finished
+    }
+
     /// With this copy's threads ended. It stays in its group while other copies could still fail.
     fn is_done(&self) -> Result<bool> {
-        if !self.ownership.is_shared() || self.stop.load(Ordering::Relaxed) {
+        if !self.ownership.is_shared() && self.ends.is_some() || self.stop.load(Ordering::Relaxed) {
             return Ok(true);
         }
         let Some(ends) = self.ends else { return Ok(false) };

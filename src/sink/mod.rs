@@ -15,8 +15,8 @@ pub use transaction::{Changes, KeyChange, KnownKey, Ledger, RejectPlace, Step, S
 
 use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
 use crate::model::{
-    Claim, Encoder, Environment, Extent, Identifier, Input, Layout, NamedType, Progress, Question, Result, Size, Table,
-    Type,
+    Claim, Encoder, Environment, Extent, Identifier, Input, Layout, NamedType, Offset, Position, Progress, Question,
+    Result, Size, Table, Type,
 };
 
 /// One job's view of its database, as it was when it was opened.
@@ -108,12 +108,12 @@ pub struct ClaimRequest {
     pub extent: Extent,
     /// The owner epoch last seen; `None` if the partition has no row yet.
     pub seen_epoch: Option<i64>,
-    /// An offset to go on from, in place of the stored one.
-    pub move_to: Option<i64>,
+    /// Where to go on from, in place of the stored position. A partition with no row always has one.
+    pub move_to: Option<Position>,
     /// The first offset that the move gives up for lost, and what to record about it.
-    pub gap: Option<(i64, String)>,
+    pub gap: Option<(Offset, String)>,
     /// The offsets that the move goes back over.
-    pub repeats: Option<Range<i64>>,
+    pub repeats: Option<Range<Offset>>,
 }
 
 /// What is fast for a sink.

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 
-use crate::model::{Advance, OwnedMessage, Partition, Reject, Result};
+use crate::model::{Advance, Offset, OwnedMessage, Partition, Reject, Result};
 
 /// Stores rows and their ledger together or not at all.
 pub trait Writer: Send {
@@ -55,7 +55,7 @@ pub enum Written {
 /// What is committed with the rows.
 pub struct Ledger<'a> {
     /// One for each partition, with that partition's end as last seen.
-    pub advances: Vec<(Advance, i64)>,
+    pub advances: Vec<(Advance, Offset)>,
     pub rejects: Vec<Reject<'a>>,
     /// What to add to each. One whose name starts with a date replaces that of an earlier day.
     pub counters: Vec<(String, i64)>,
@@ -70,7 +70,7 @@ pub type RejectPlace = String;
 pub struct StoredReject {
     pub places: Vec<RejectPlace>,
     pub partition: Partition,
-    pub offset: i64,
+    pub offset: Offset,
     pub part: u32,
     pub is_part: bool,
     /// Its value is the rejected document, where that was kept.

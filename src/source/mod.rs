@@ -5,16 +5,20 @@ pub mod kafka;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::config::Cluster;
-use crate::model::{Chunk, Claim, Extent, Partition, Result, Size, Start};
+use crate::config::MessageOrigin;
+use crate::model::{Chunk, Claim, Error, Extent, Offset, Partition, Position, Result, Size, Start};
 
 pub trait Source: Send + Sync {
     /// Reaches the source, and says what answered.
     fn greet(&self) -> Result<String>;
     /// Every partition of the job, in order.
     fn survey(&self) -> Result<Vec<Extent>>;
-    /// The offset that `start` means in each of `extents`.
-    fn locate(&self, start: Start, extents: &[Extent]) -> Result<Vec<i64>>;
+    /// The position that `start` means in each of `extents`.
+    fn locate(&self, start: Start, extents: &[Extent]) -> Result<Vec<Position>>;
+    /// For each place, what follows it and is no longer there.
+    fn losses(&self, places: &[(&Extent, Position)]) -> Result<Vec<Option<Loss>>>;
+    /// For each place, the message that follows it, if there is one.
+    fn upcoming(&self, places: &[(&Extent, Position)]) -> Result<Vec<Option<Upcoming>>>;
     /// `readers` is how many will share the process's allowance for reading ahead.
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>>;
     /// Tells the source's own lag tools how far the job is. Nothing depends on it.
@@ -23,6 +27,19 @@ pub trait Source: Send + Sync {
     fn published(&self, extents: &[Extent]) -> Result<Vec<Option<i64>>>;
     /// Joins the other copies of the job that `job_id` stands for.
     fn join(&self, job_id: &str) -> Result<Box<dyn Membership>>;
+}
+
+pub struct Loss {
+    pub what: String,
+    /// Where reading could go on.
+    pub resume: Position,
+}
+
+pub struct Upcoming {
+    /// No unread message has a lower one.
+    pub offset: Offset,
+    /// Microseconds since 1970, from a source that has to read the message to answer.
+    pub time: Option<i64>,
 }
 
 /// A place among the copies of a job. It is advice only: the sink decides who may write.
@@ -43,8 +60,8 @@ pub struct Share {
 
 pub struct Assignment {
     pub claim: Arc<Claim>,
-    /// The offset at which to stop.
-    pub until: Option<i64>,
+    /// The offset at which to stop. A shard also stops where its present messages end.
+    pub until: Option<Offset>,
 }
 
 /// The runs of a partition follow each other without a gap, from its claim's position on.
@@ -55,10 +72,16 @@ pub trait Reader: Send {
     fn is_finished(&self) -> bool;
 }
 
-pub fn check_settings(input: &Cluster) -> Result<()> {
-    kafka::check_settings(input)
+pub fn check_settings(origin: &MessageOrigin) -> Result<()> {
+    match origin {
+        MessageOrigin::Kafka(cluster) => kafka::check_settings(cluster),
+        MessageOrigin::Kinesis(_) => Ok(()),
+    }
 }
 
-pub fn open(input: &Cluster, group: &str) -> Result<Box<dyn Source>> {
-    Ok(Box::new(kafka::Kafka::new(input, group)?))
+pub fn open(origin: &MessageOrigin, group: &str) -> Result<Box<dyn Source>> {
+    match origin {
+        MessageOrigin::Kafka(cluster) => Ok(Box::new(kafka::Kafka::new(cluster, group)?)),
+        MessageOrigin::Kinesis(_) => Err(Error::config("this build cannot read Kinesis")),
+    }
 }

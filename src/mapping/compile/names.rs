@@ -4,7 +4,7 @@ use super::{TypeLookup, Typed};
 use crate::config::{Encoding, InputColumn, MessageFormat};
 use crate::mapping::cast::Cast;
 use crate::mapping::expr::{Expr, Path};
-use crate::mapping::metadata::METADATA;
+use crate::mapping::metadata::metadata_of;
 use crate::model::Type;
 
 pub(in crate::mapping) struct Name {
@@ -26,7 +26,9 @@ pub(in crate::mapping) fn names(format: Option<&MessageFormat>, type_lookup: Typ
         (Encoding::Binary, ty) => plain(&column.name, Typed::new(Expr::Payload, ty)),
         (Encoding::Csv { .. }, _) => cell(index, column, type_lookup),
     });
-    columns.chain(METADATA.map(|(name, metadata, ty)| plain(name, Typed::new(Expr::Metadata(metadata), ty)))).collect()
+    columns
+        .chain(metadata_of(format).map(|(name, metadata, ty)| plain(name, Typed::new(Expr::Metadata(metadata), ty))))
+        .collect()
 }
 
 fn cell(index: usize, column: &InputColumn, type_lookup: TypeLookup<'_>) -> Name {

@@ -29,7 +29,7 @@ pub(super) fn check(postgres: &Postgres) -> Result<()> {
     };
     let mut unusable = Vec::new();
     for book in postgres.books.all() {
-        match unusable_book(connection, &book)? {
+        match unusable_book(connection, &book, postgres.books.section)? {
             Some(problem) => unusable.push(problem),
             None => needs(book.name, book.rights)?,
         }
@@ -41,14 +41,16 @@ pub(super) fn check(postgres: &Postgres) -> Result<()> {
     Error::all_of(kind, &[unusable, problems].concat())
 }
 
-fn unusable_book(connection: &Connection, book: &Book<'_>) -> Result<Option<String>> {
+fn unusable_book(connection: &Connection, book: &Book<'_>, section: &str) -> Result<Option<String>> {
     let Book { name, config_key, .. } = book;
     let Some(stored) = book.stored_columns(connection)? else {
         return Ok(Some(format!("table {name} does not exist; run `dgkafka setup`")));
     };
     let mut wanted = book.columns.split(", ").filter_map(|column| column.split(' ').next());
     let lacking = wanted.find(|column| !stored.iter().any(|other| other == column));
-    Ok(lacking.map(|column| format!("table {name} was not made by this program (it has no column {column}); name another in kafka.output.{config_key}")))
+    let foreign = lacking.map(|column| format!("table {name} was not made by this program (it has no column {column}); name another in {section}.output.{config_key}"));
+    let to_add = book.columns_to_add(&stored);
+    Ok(foreign.or(to_add.first().map(|column| format!("table {name} lacks the column {column}; run `dgkafka setup`"))))
 }
 
 /// A user who cannot see every row goes by the size on disk.

@@ -67,7 +67,7 @@ impl Postgres {
         let output_table = catalog::resolve(&connection, &job.output.table)?;
         let group =
             job.input.consumer_group.clone().unwrap_or_else(|| format!("dgkafka.{database}.{}", output_table.sql));
-        let books = Books::new(&connection, &job.output, &output_table, &group, version)?;
+        let books = Books::new(&connection, job, &output_table, &group, version)?;
         let product: Vec<&str> = banner.split(' ').take(2).collect();
         let names = JobNames {
             server: format!("{} at {} as {}", product.join(" "), connect::address(&job.database), job.database.user),
@@ -85,7 +85,7 @@ impl Postgres {
             is_greenplum: ["Greenplum", "Cloudberry"].iter().any(|name| banner.contains(name)),
             upserts: !job.output.shaping.match_columns.is_empty(),
             database: job.database.clone(),
-            topics: job.input.cluster.topics.clone(),
+            topics: job.input.topics().to_vec(),
             connection,
             version,
             names,

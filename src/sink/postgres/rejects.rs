@@ -8,8 +8,9 @@ use tokio_postgres::types::Type as Pg;
 
 use super::connection::{self, Connection};
 use super::encode::put_value;
+use super::offsets::offset_in;
 use super::schema::{Books, FORMAT_VERSION, OF_JOB};
-use crate::model::{Error, ErrorKind, OwnedMessage, Partition, Reject, Result, Type, Value};
+use crate::model::{Error, ErrorKind, Offset, OwnedMessage, Partition, Reject, Result, Type, Value};
 use crate::sink::{ClaimRequest, RejectPlace, StoredReject};
 
 /// How the reason starts in a row that notes a gap, not a message.
@@ -93,7 +94,7 @@ pub(super) fn take_page(
     let mut page: HashMap<RejectPlace, Vec<RejectPlace>> =
         places.drain(..count.max(1)).map(|(same, _)| (same[0].clone(), same)).collect();
     let sql = format!(
-        "SELECT ctid::text || ' ' || xmin::text, topic, partition_id, message_offset::bigint, part, payload, message_key, message_time, coalesce(headers, '{{}}')
+        "SELECT ctid::text || ' ' || xmin::text, topic, partition_id, message_offset::text AS written, part, payload, message_key, message_time, coalesce(headers, '{{}}')
         FROM {} WHERE {AT_PLACES} ORDER BY topic, partition_id, message_offset, part",
         books.rejects
     );
@@ -105,16 +106,16 @@ pub(super) fn take_page(
         let timestamp = row.get::<_, Option<DateTime<Utc>>>(7).map(|time| time.timestamp_micros());
         let (message, part) =
             (OwnedMessage { value: row.get(5), key: row.get(6), headers, timestamp }, row.get::<_, i32>(4) as u32);
-        StoredReject {
+        Ok(StoredReject {
             places: page.remove(row.get::<_, &str>(0)).unwrap_or_default(),
             partition: Partition { topic: row.get(1), id: row.get(2) },
-            offset: row.get(3),
+            offset: offset_in(row, 3)?,
             is_part: part > 0 || message.value.as_ref().is_some_and(Vec::is_empty),
             part,
             message,
-        }
+        })
     };
-    Ok(rows.iter().map(stored).collect())
+    rows.iter().map(stored).collect()
 }
 
 pub(super) fn remove(connection: &Connection, books: &Books, places: &[RejectPlace]) -> Result<()> {
@@ -151,7 +152,7 @@ impl<'a> RejectRows<'a> {
         self.add_row(message.partition, message.offset(), *part, reason, content);
     }
 
-    fn add_row(&mut self, partition: &Partition, offset: i64, part: u32, reason: &str, content: [Value<'_>; 4]) {
+    fn add_row(&mut self, partition: &Partition, offset: Offset, part: u32, reason: &str, content: [Value<'_>; 4]) {
         // Text that the database's encoding lacks would fail the whole batch.
         let reason = if self.books.is_utf8 {
             reason.replace('\0', "")
@@ -164,7 +165,7 @@ impl<'a> RejectRows<'a> {
             Value::Int(FORMAT_VERSION.into()),
             Value::text(&partition.topic),
             Value::text(&partition.id),
-            Value::Numeric(offset.into()),
+            Value::Bytes(numeric(offset).into()),
             Value::Int(part.into()),
             Value::text(reason),
         ];
@@ -183,4 +184,16 @@ impl<'a> RejectRows<'a> {
         let stored = connection.run(connection::copy(&connection.client, &statement, &[self.bytes.into()]));
         stored.map(drop).map_err(|error| error.context(format_args!("cannot write to {}", self.books.rejects)))
     }
+}
+
+/// In `numeric`'s binary form, since an offset can have more digits than a `Decimal`.
+fn numeric(offset: Offset) -> Vec<u8> {
+    let text = offset.to_string();
+    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    let [before, after] = [whole, fraction].map(|digits| digits.len().next_multiple_of(4));
+    let digits = format!("{whole:0>before$}{fraction:0<after$}");
+    let head = [digits.len() / 4, before / 4 - 1, 0, fraction.len()].map(|field| field as u16);
+    let groups =
+        digits.as_bytes().chunks(4).map(|it| it.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0')));
+    head.into_iter().chain(groups).flat_map(u16::to_be_bytes).collect()
 }

@@ -5,7 +5,7 @@ use tokio_postgres::types::Type as Pg;
 use super::catalog::{Resolved, resolve, type_of};
 use super::connection::{Connection, Parameter};
 use super::{Postgres, vet};
-use crate::config::{Mapping, Output};
+use crate::config::{Job, Mapping};
 use crate::model::{Error, Identifier, Input, Result, Type, quote_identifier};
 
 /// Every stored row says which format it has.
@@ -17,6 +17,9 @@ pub(super) const OF_JOB: &str = "consumer_group = $1 AND output_table = $2";
 const JOB_COLUMNS: &str =
     "consumer_group text NOT NULL, topic text NOT NULL, partition_id text NOT NULL, output_table text NOT NULL";
 const JOB_KEY: &str = "consumer_group, output_table, topic, partition_id";
+
+/// A shard's watermark. They are added to an offset table when a job needs them, and other jobs never name them.
+const SHARD_COLUMNS: &[&str] = &["read_to timestamptz", "retention_hours integer"];
 
 /// One job's place in the bookkeeping tables, which several jobs may share.
 #[derive(Clone)]
@@ -31,6 +34,10 @@ pub(super) struct Books {
     pub job_id: String,
     pub is_utf8: bool,
     pub version: i32,
+    /// Of the config.
+    pub section: &'static str,
+    /// The job needs `SHARD_COLUMNS`.
+    pub has_shards: bool,
 }
 
 /// A bookkeeping table.
@@ -38,6 +45,8 @@ pub(super) struct Book<'a> {
     pub name: &'a str,
     pub config_key: &'static str,
     pub columns: &'static str,
+    /// Those that `setup` adds if the table lacks them.
+    added_columns: &'static [&'static str],
     pub rights: &'static [&'static str],
     /// What its primary key has besides the job's columns; `None` if it has none.
     key: Option<&'static str>,
@@ -45,13 +54,8 @@ pub(super) struct Book<'a> {
 }
 
 impl Books {
-    pub(super) fn new(
-        connection: &Connection,
-        output: &Output,
-        table: &Resolved,
-        group: &str,
-        version: i32,
-    ) -> Result<Self> {
+    pub(super) fn new(connection: &Connection, job: &Job, table: &Resolved, group: &str, version: i32) -> Result<Self> {
+        let output = &job.output;
         let offsets = resolve(connection, &output.offset_table)?;
         let rejects = output.reject_table.clone().unwrap_or_else(|| table.name.with_suffix("_rejects"));
         // Object ids survive a failover, and are seldom the same on two unrelated servers.
@@ -61,6 +65,8 @@ impl Books {
             .query_one(sql, &[(&group, Pg::TEXT), (&table.sql, Pg::TEXT), (&offsets.name.table.name, Pg::TEXT)])?;
         Ok(Self {
             version,
+            section: job.input.section(),
+            has_shards: job.input.format.is_from_shards,
             job_id: facts.get(1),
             counters: resolve(connection, &offsets.name.with_suffix("_counters"))?.sql,
             rejects: resolve(connection, &rejects)?.sql,
@@ -92,6 +98,7 @@ impl Books {
                 columns: "committed_offset numeric NOT NULL, latest_offset numeric, batch_start timestamptz, batch_end timestamptz, \
                     cluster_id text NOT NULL, topic_id text NOT NULL, leader_epoch integer, owner text NOT NULL, \
                     owner_epoch bigint NOT NULL, generation bigint NOT NULL, finished boolean NOT NULL",
+                added_columns: if self.has_shards { SHARD_COLUMNS } else { &[] },
                 rights: READ_WRITE,
                 key: Some(""),
                 has_job_columns: true,
@@ -100,6 +107,7 @@ impl Books {
                 name: &self.counters,
                 config_key: "offset_table",
                 columns: "name text NOT NULL, value bigint NOT NULL",
+                added_columns: &[],
                 rights: READ_WRITE,
                 key: Some(", name"),
                 has_job_columns: true,
@@ -109,6 +117,7 @@ impl Books {
                 config_key: "reject_table",
                 columns: "message_offset numeric NOT NULL, part integer NOT NULL, reason text NOT NULL, payload bytea, \
                     message_key bytea, message_time timestamptz, headers bytea[], rejected_at timestamptz NOT NULL DEFAULT now()",
+                added_columns: &[],
                 rights: &["INSERT"],
                 key: None,
                 has_job_columns: true,
@@ -119,6 +128,7 @@ impl Books {
             name,
             config_key: "output_table",
             columns: "key bytea PRIMARY KEY, latest bigint NOT NULL, earlier bigint[]",
+            added_columns: &[],
             rights: &["SELECT", "INSERT", "DELETE"],
             key: None,
             has_job_columns: false,
@@ -128,6 +138,12 @@ impl Books {
 }
 
 impl Book<'_> {
+    /// The definitions of the columns that `setup` has yet to add.
+    pub(super) fn columns_to_add(&self, stored: &[String]) -> Vec<&str> {
+        let is_stored = |column: &&str| stored.iter().any(|name| column.split(' ').next() == Some(name));
+        self.added_columns.iter().copied().filter(|column| !is_stored(column)).collect()
+    }
+
     /// The names of its columns, or `None` if the table does not exist.
     pub(super) fn stored_columns(&self, connection: &Connection) -> Result<Option<Vec<String>>> {
         let sql = "SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid)
@@ -157,6 +173,14 @@ pub(super) fn create_bookkeeping(postgres: &Postgres) -> Result<Vec<(String, boo
                 "CREATE TABLE IF NOT EXISTS {name} ({job}{columns}, format_version integer NOT NULL{key}) {storage}"
             );
             create(postgres, name, &sql)?;
+        }
+        let stored = book.stored_columns(&postgres.connection)?.unwrap_or_default();
+        // A table of somebody else's is left alone, and is named by the check of access.
+        if stored.iter().any(|column| column == "owner_epoch") {
+            for column in book.columns_to_add(&stored) {
+                let added = postgres.connection.execute(&format!("ALTER TABLE {name} ADD COLUMN {column}"));
+                added.map_err(|error| error.context(format_args!("cannot add the column {column} to {name}")))?;
+            }
         }
         Ok((name.to_owned(), is_new))
     };

@@ -15,8 +15,8 @@ use super::raw::{Queue, TopicDescription};
 use super::reader::KafkaReader;
 use super::settings;
 use crate::config::Cluster;
-use crate::model::{Error, ErrorKind, Extent, Partition, Result, Start};
-use crate::source::{Assignment, Membership, Reader, Source};
+use crate::model::{Contents, Error, ErrorKind, Extent, Log, Partition, Position, Result, Start};
+use crate::source::{Assignment, Loss, Membership, Reader, Source, Upcoming};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// A host's next address, or the next broker, may yet answer.
@@ -94,6 +94,22 @@ impl Kafka {
     }
 }
 
+/// Says so if the log does not reach to `position`.
+fn shortfall(extent: &Extent, position: Position) -> Option<Loss> {
+    let Contents::Log(Log { offsets, diverged_at }) = &extent.contents else { return None };
+    let offset = position.offset.as_i64().unwrap_or(i64::MAX);
+    let (what, resume) = if offset < offsets.start {
+        (format!("offsets {offset} to {} were deleted before they were loaded", offsets.start - 1), offsets.start)
+    } else if let Some(at) = diverged_at.map(|at| at.min(offsets.end).max(offsets.start)) {
+        (format!("the log was truncated at offset {at} and has grown again, but the job is at {offset}"), at)
+    } else if offset > offsets.end {
+        (format!("the log was truncated: it ends at offset {}, but the job is at {offset}", offsets.end), offsets.end)
+    } else {
+        return None;
+    };
+    Some(Loss { what, resume: Position::at(resume) })
+}
+
 impl Source for Kafka {
     fn greet(&self) -> Result<String> {
         self.describe_topics()?;
@@ -116,9 +132,7 @@ impl Source for Kafka {
                     partition: Partition { topic: name.clone(), id: number.to_string() },
                     cluster_id: cluster_id.clone(),
                     topic_id: id.clone(),
-                    earliest: 0,
-                    end: 0,
-                    diverged_at: None,
+                    contents: Contents::Log(Log::default()),
                 })),
             }
         }
@@ -129,12 +143,12 @@ impl Source for Kafka {
             let (Some(earliest), Some(end)) = bounds else {
                 return Err(failure(None, format!("{} has no leader", extent.partition)));
             };
-            (extent.earliest, extent.end) = (earliest, end);
+            extent.contents = Contents::Log(Log { offsets: earliest..end, diverged_at: None });
         }
         Ok(extents)
     }
 
-    fn locate(&self, start: Start, extents: &[Extent]) -> Result<Vec<i64>> {
+    fn locate(&self, start: Start, extents: &[Extent]) -> Result<Vec<Position>> {
         let found = match start {
             Start::Earliest | Start::Latest => vec![None; extents.len()],
             Start::Group => self.published(extents)?,
@@ -143,9 +157,20 @@ impl Source for Kafka {
             }
         };
         let otherwise = |extent: &Extent| {
-            if matches!(start, Start::Earliest | Start::Group) { extent.earliest } else { extent.end }
+            if matches!(start, Start::Earliest | Start::Group) { extent.offsets().start } else { extent.offsets().end }
         };
-        Ok(extents.iter().zip(found).map(|(extent, found)| found.unwrap_or(otherwise(extent))).collect())
+        Ok(extents.iter().zip(found).map(|(extent, found)| Position::at(found.unwrap_or(otherwise(extent)))).collect())
+    }
+
+    fn losses(&self, places: &[(&Extent, Position)]) -> Result<Vec<Option<Loss>>> {
+        Ok(places.iter().map(|(extent, position)| shortfall(extent, *position)).collect())
+    }
+
+    fn upcoming(&self, places: &[(&Extent, Position)]) -> Result<Vec<Option<Upcoming>>> {
+        let upcoming = |(extent, position): &(&Extent, Position)| {
+            extent.may_have_unread(*position).then_some(Upcoming { offset: position.offset, time: None })
+        };
+        Ok(places.iter().map(upcoming).collect())
     }
 
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>> {

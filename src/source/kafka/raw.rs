@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char};
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::slice;
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::client::Client;
-use crate::model::{Header, Messages, Position};
+use crate::model::{Header, Messages, Offset, Position, Positions};
 
 /// # Safety
 /// `text` is null or ends with a NUL.
@@ -56,8 +57,12 @@ pub(super) fn position(client: &Client, topic: &str, partition: i32) -> Position
         ffi::rd_kafka_position(client.client().native_ptr(), list.ptr());
         let element = (*list.ptr()).elems;
         let epoch = ffi::rd_kafka_topic_partition_get_leader_epoch(element);
-        Position { offset: (*element).offset, leader_epoch: (epoch >= 0).then_some(epoch) }
+        position_of((*element).offset, epoch)
     }
+}
+
+fn position_of(offset: i64, epoch: i32) -> Position {
+    Position { leader_epoch: (epoch >= 0).then_some(epoch), ..Position::at(offset) }
 }
 
 pub(super) struct Queue {
@@ -198,6 +203,15 @@ impl Batch {
         self.messages.len()
     }
 
+    pub(super) fn log_offset(&self, index: usize) -> i64 {
+        self.message(index).offset
+    }
+
+    fn leader_epoch(&self, index: usize) -> i32 {
+        // SAFETY: the message is alive.
+        unsafe { ffi::rd_kafka_message_leader_epoch(self.messages[index]) }
+    }
+
     /// Equal for two messages just when they are of one partition.
     pub(super) fn origin(&self, index: usize) -> (usize, i32) {
         (self.message(index).rkt.addr(), self.message(index).partition)
@@ -253,14 +267,19 @@ impl Messages for Batch {
         (0..YEAR_10000).contains(&millis).then(|| millis * 1000)
     }
 
-    fn offset(&self, index: usize) -> i64 {
-        self.message(index).offset
+    fn offset(&self, index: usize) -> Offset {
+        self.log_offset(index).into()
     }
 
     fn position_after(&self, index: usize) -> Position {
-        // SAFETY: the message is alive.
-        let epoch = unsafe { ffi::rd_kafka_message_leader_epoch(self.messages[index]) };
-        Position { offset: self.offset(index) + 1, leader_epoch: (epoch >= 0).then_some(epoch) }
+        position_of(self.log_offset(index) + 1, self.leader_epoch(index))
+    }
+
+    /// A whole position takes six times the room, and one is kept for every message of a batch.
+    fn positions(&self, indexes: Range<usize>) -> Positions {
+        let first = indexes.start;
+        let all: Vec<(i64, i32)> = indexes.map(|index| (self.log_offset(index), self.leader_epoch(index))).collect();
+        Box::new(move |index| position_of(all[index - first].0 + 1, all[index - first].1))
     }
 }
 

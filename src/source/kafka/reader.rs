@@ -33,6 +33,10 @@ struct Cursor {
 }
 
 impl Cursor {
+    fn offset(&self) -> i64 {
+        self.position.offset.as_i64().unwrap_or(i64::MAX)
+    }
+
     fn run_to(&mut self, to: Position, messages: std::ops::Range<usize>) -> Run {
         Run { claim: self.claim.clone(), from: std::mem::replace(&mut self.position, to), to, messages }
     }
@@ -45,12 +49,11 @@ impl KafkaReader {
         let cursors = assignments.into_iter().map(|Assignment { claim, until }| Cursor {
             position: claim.position,
             claim,
-            until: until.unwrap_or(i64::MAX),
+            until: until.and_then(|until| until.as_i64()).unwrap_or(i64::MAX),
         });
-        let cursors: Vec<Cursor> = cursors.filter(|cursor| cursor.position.offset < cursor.until).collect();
-        let mut list = partition_list(
-            cursors.iter().map(|cursor| (&cursor.claim.partition, Offset::Offset(cursor.position.offset))),
-        )?;
+        let cursors: Vec<Cursor> = cursors.filter(|cursor| cursor.offset() < cursor.until).collect();
+        let mut list =
+            partition_list(cursors.iter().map(|cursor| (&cursor.claim.partition, Offset::Offset(cursor.offset()))))?;
         raw::set_leader_epochs(&mut list, cursors.iter().map(|cursor| cursor.position.leader_epoch));
         let keys: Vec<(String, i32)> =
             list.elements().iter().map(|it| (it.topic().to_owned(), it.partition())).collect();
@@ -101,29 +104,31 @@ impl KafkaReader {
             return Ok(end);
         };
         let reached = match event {
-            Some(Code::PartitionEOF) => batch.offset(start),
+            Some(Code::PartitionEOF) => batch.log_offset(start),
             Some(code) => return Err(interruption(code, batch.value(start), cursor)),
             None => {
-                if batch.offset(start) < cursor.position.offset {
+                if batch.log_offset(start) < cursor.offset() {
                     return Err(Error::new(
                         ErrorKind::Stale,
-                        format!("{} went back to offset {}", cursor.claim.partition, batch.offset(start)),
+                        format!("{} went back to offset {}", cursor.claim.partition, batch.log_offset(start)),
                     ));
                 }
-                let wanted = (start..end).rfind(|index| batch.offset(*index) < cursor.until);
+                let wanted = (start..end).rfind(|index| batch.log_offset(*index) < cursor.until);
                 runs.extend(wanted.map(|last| cursor.run_to(batch.position_after(last), start..last + 1)));
-                batch.offset(end - 1)
+                batch.log_offset(end - 1)
             }
         };
         // Transaction markers and compaction leave offsets that no message has. They are passed
         // too, so that the lag reaches zero and their expiry does not look like loss.
         let offset = reached.min(cursor.until);
-        if offset > cursor.position.offset {
+        if offset > cursor.offset() {
             // Only the client has seen the marker, whose leader epoch would tell a truncated log.
             let known = raw::position(&self.client, &key.0, key.1);
-            runs.push(cursor.run_to(if known.offset == offset { known } else { Position::at(offset) }, end..end));
+            runs.push(
+                cursor.run_to(if known.offset == offset.into() { known } else { Position::at(offset) }, end..end),
+            );
         }
-        if cursor.position.offset >= cursor.until {
+        if cursor.offset() >= cursor.until {
             self.cursors.remove(&key);
             let mut list = TopicPartitionList::new();
             list.add_partition(&key.0, key.1);
@@ -135,7 +140,7 @@ impl KafkaReader {
 
 fn interruption(code: Code, text: Option<&[u8]>, cursor: &Cursor) -> Error {
     let text = String::from_utf8_lossy(text.unwrap_or_default());
-    let message = format!("cannot read {} at offset {}: {text}", cursor.claim.partition, cursor.position.offset);
+    let message = format!("cannot read {} at offset {}: {text}", cursor.claim.partition, cursor.offset());
     match code {
         // Starting over compares the stored position with the log, and names what is gone.
         Code::AutoOffsetReset => {
@@ -143,8 +148,7 @@ fn interruption(code: Code, text: Option<&[u8]>, cursor: &Cursor) -> Error {
                 .split_once("broker end offset is ")
                 .and_then(|(_, rest)| rest.split(' ').next()?.parse::<i64>().ok());
             // The broker gives -1 if it cannot tell where the logs part.
-            let diverged =
-                end.map(|end| if end < 0 { cursor.position.offset } else { end.min(cursor.position.offset) });
+            let diverged = end.map(|end| if end < 0 { cursor.offset() } else { end.min(cursor.offset()) });
             let divergence = diverged.map(|offset| Box::new((cursor.claim.partition.clone(), offset)));
             Error { divergence, ..Error::new(ErrorKind::Stale, message) }
         }
@@ -169,7 +173,7 @@ impl Reader for KafkaReader {
             next = self.take_stretch(&batch, next, &mut runs)?;
         }
         if is_look_due && !self.is_finished() {
-            let positions = self.cursors.values().map(|it| (&it.claim.partition, it.position.offset));
+            let positions = self.cursors.values().map(|it| (&it.claim.partition, it.offset()));
             self.stall.look(&self.client, &positions.collect())?;
         }
         let messages = runs.iter().flat_map(|run| run.messages.clone());
