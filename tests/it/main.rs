@@ -1,6 +1,7 @@
 //! Drives the real programs on real services. `scripts/test` starts the services and runs this.
 
 mod bridge;
+mod clickhouse;
 mod commands;
 mod delivery;
 mod faults;

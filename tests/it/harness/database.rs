@@ -1,10 +1,10 @@
-//! A database for one test.
+//! A database for one test, in PostgreSQL or ClickHouse.
 
 use std::cell::RefCell;
 
 use postgres::{Client, NoTls, SimpleQueryMessage};
 
-use super::{service_variable, unique_name};
+use super::{ClickHouse, Target, service_variable, unique_name};
 
 /// A PostgreSQL server, and a superuser who needs no password.
 #[derive(Clone)]
@@ -31,10 +31,15 @@ impl Server {
     }
 }
 
+enum Link {
+    Postgres(Box<RefCell<Client>>),
+    ClickHouse(ClickHouse),
+}
+
 pub(crate) struct Database {
     pub server: Server,
     pub name: String,
-    client: RefCell<Client>,
+    link: Link,
     roles: RefCell<Vec<String>>,
 }
 
@@ -49,11 +54,34 @@ impl Database {
         let mut admin = server.connect("postgres").expect("PostgreSQL is running");
         admin.batch_execute(&format!("CREATE DATABASE {name} {options}")).expect("the database is created");
         let client = RefCell::new(server.connect(&name).expect("the new database takes connections"));
-        Self { server: server.clone(), name, client, roles: RefCell::default() }
+        Self { server: server.clone(), name, link: Link::Postgres(client.into()), roles: RefCell::default() }
+    }
+
+    pub(crate) fn in_clickhouse(clickhouse: ClickHouse) -> Self {
+        let name = unique_name();
+        clickhouse.rows("default", &format!("CREATE DATABASE {name}")).expect("ClickHouse is running");
+        Self { server: clickhouse.server(), name, link: Link::ClickHouse(clickhouse), roles: RefCell::default() }
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        if matches!(self.link, Link::Postgres(_)) { Target::Postgres } else { Target::ClickHouse }
     }
 
     pub(crate) fn url(&self) -> String {
-        self.server.url(&self.server.user, &self.name)
+        self.url_at(&self.server)
+    }
+
+    /// For a relay that stands before the server.
+    pub(crate) fn url_at(&self, server: &Server) -> String {
+        match &self.link {
+            Link::Postgres(_) => server.url(&server.user, &self.name),
+            Link::ClickHouse(clickhouse) => clickhouse.url_at(server, &self.name),
+        }
+    }
+
+    fn client(&self) -> &RefCell<Client> {
+        let Link::Postgres(client) = &self.link else { panic!("only PostgreSQL can do this") };
+        client
     }
 
     /// A connection apart from the one that the other methods share.
@@ -63,7 +91,7 @@ impl Database {
 
     /// For after the server has restarted.
     pub(crate) fn reconnect(&self) {
-        self.client.replace(self.connect());
+        self.client().replace(self.connect());
     }
 
     /// Gives every session of this database the setting.
@@ -87,14 +115,18 @@ impl Database {
             }
             _ => None,
         };
-        Ok(self.client.borrow_mut().simple_query(sql)?.into_iter().filter_map(spelled).collect())
+        Ok(self.client().borrow_mut().simple_query(sql)?.into_iter().filter_map(spelled).collect())
     }
 
     #[track_caller]
     pub(crate) fn rows(&self, sql: &str) -> Vec<String> {
-        match self.try_rows(sql) {
+        let rows = match &self.link {
+            Link::Postgres(_) => self.try_rows(sql).map_err(|error| format!("{error:?}")),
+            Link::ClickHouse(clickhouse) => clickhouse.rows(&self.name, sql),
+        };
+        match rows {
             Ok(rows) => rows,
-            Err(error) => panic!("{sql}\n{error:?}"),
+            Err(error) => panic!("{sql}\n{error}"),
         }
     }
 
@@ -120,6 +152,9 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         // A test may have stopped its own server.
+        if let Link::ClickHouse(clickhouse) = &self.link {
+            return drop(clickhouse.rows("default", &format!("DROP DATABASE {} SYNC", self.name)));
+        }
         let Ok(mut admin) = self.server.connect("postgres") else { return };
         let name = &self.name;
         // `WITH (FORCE)` would do all this, but only from PostgreSQL 13 on.

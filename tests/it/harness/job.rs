@@ -41,7 +41,7 @@ impl Job {
     /// Creates `events (columns)` and runs `setup`.
     #[track_caller]
     pub(crate) fn create_table(&self, columns: &str) {
-        self.db.execute(&format!("CREATE TABLE events ({columns})"));
+        self.db.execute(&format!("CREATE TABLE events ({columns}) {}", self.db.target().storage()));
         self.setup();
     }
 

@@ -1,5 +1,6 @@
 //! What every test stands on: a job with a database and a topic of its own, removed when it is dropped.
 
+mod clickhouse;
 mod database;
 mod job;
 mod message;
@@ -8,9 +9,11 @@ mod proxy;
 mod route;
 mod service;
 mod summary;
+mod target;
 mod topic;
 mod wait;
 
+pub(crate) use clickhouse::ClickHouse;
 pub(crate) use database::{Database, Server};
 pub(crate) use job::Job;
 pub(crate) use message::{Message, Sender, ids};
@@ -19,6 +22,7 @@ pub(crate) use proxy::{Mishap, Network, Proxy};
 pub(crate) use route::Route;
 pub(crate) use service::Service;
 pub(crate) use summary::Summary;
+pub(crate) use target::Target;
 pub(crate) use topic::{Brokers, Topic};
 pub(crate) use wait::{DEADLINE, wait_until};
 

@@ -67,10 +67,10 @@ impl Proxy {
         let proxy = Self { shared: Arc::default(), port: listener.local_addr().unwrap().port() };
         let (shared, server) = (proxy.shared.clone(), job.db.server.clone());
         let front = Server { host: "127.0.0.1".into(), port: proxy.port, user: server.user.clone() };
-        job.set("dgkafka.url", front.url(&server.user, &job.db.name));
+        job.set("dgkafka.url", job.db.url_at(&front));
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !shared.is_closed.load(Ordering::SeqCst)) {
-                let server = TcpStream::connect((&*server.host, server.port)).expect("PostgreSQL is running");
+                let server = TcpStream::connect((&*server.host, server.port)).expect("the database is running");
                 Link::start(shared.clone(), client, server);
             }
         });
