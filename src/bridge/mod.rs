@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Bridge, Database, Job, MessageFormat, MessageOrigin, SslMode};
 use crate::model::{Error, ErrorKind, Result};
-use crate::sink::{self, BridgeAccess, Sink};
+use crate::sink::{self, BridgeAccess, BridgeHost, Sink};
 
 /// The login that the secret belongs to. All others reach only their own jobs' topics.
 pub const ADMINISTRATOR: &str = "admin";
@@ -65,8 +65,8 @@ pub fn with_brokers(mut job: Job) -> Result<Job> {
 }
 
 /// Tells xdrive of the job, and gives what the database needs to reach its topics.
-pub fn register(job: &Job, bridge: &Bridge, sink: &dyn Sink) -> Result<BridgeAccess> {
-    let [database, login, id] = sink.bridge_identity(bridge)?;
+pub fn register(job: &Job, bridge: &Bridge, sink: &dyn Sink, host: &dyn BridgeHost) -> Result<BridgeAccess> {
+    let [database, login, id] = host.bridge_identity(bridge)?;
     let registration = Registration {
         id: id.clone(),
         login: login.clone(),
@@ -92,6 +92,7 @@ fn ask<T: DeserializeOwned>(bridge: &Bridge, request: &Request) -> Result<T> {
         ))
     })?;
     let server = Database {
+        engine: crate::config::Engine::Postgres,
         servers: vec![(host.clone(), *port)],
         name: "xdrive".into(),
         user: ADMINISTRATOR.into(),

@@ -29,6 +29,9 @@ pub(super) enum Command {
     Setup {
         /// The job's TOML file
         config: PathBuf,
+        /// On ClickHouse, give existing tables the de-duplication window that exactly once needs
+        #[arg(long)]
+        alter: bool,
     },
     /// Show whether the job can run and how far it is, changing nothing
     Check {

@@ -21,6 +21,8 @@ use crate::{bridge, pipeline};
 
 pub fn main() -> ExitCode {
     allocator::tune();
+    // Without it, the pool is made with no names when it is first used.
+    let _ = rayon::ThreadPoolBuilder::new().thread_name(|_| "decoder".into()).build_global();
     let arguments = Arguments::from_environment();
     let bar = progress::bar(matches!(arguments.command, Command::Load(_)));
     let above = bar.clone();
@@ -37,7 +39,7 @@ pub(crate) fn finish(outcome: Result<()>) -> ExitCode {
         ErrorKind::Other | ErrorKind::Stale => 1,
         ErrorKind::Config => 2,
         ErrorKind::Source | ErrorKind::SourceDown => 3,
-        ErrorKind::Target | ErrorKind::TargetDown => 4,
+        ErrorKind::Target | ErrorKind::TargetDown | ErrorKind::Refused => 4,
         ErrorKind::DataLost => 5,
         ErrorKind::Fenced => 6,
         ErrorKind::ErrorLimit => 7,
@@ -46,7 +48,7 @@ pub(crate) fn finish(outcome: Result<()>) -> ExitCode {
 
 fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
     match command {
-        Command::Setup { config } => show(&report::setup(&setup::run(&Job::read(&config)?)?)),
+        Command::Setup { config, alter } => show(&report::setup(&setup::run(&Job::read(&config)?, alter)?)),
         Command::Check { config, json } => {
             let found = check::run(&Job::read(&config)?);
             show(&if json { format!("{:#}\n", serde_json::json!(found)) } else { report::check(&found) })?;

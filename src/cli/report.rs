@@ -45,7 +45,8 @@ pub(super) fn setup(setup: &Setup) -> String {
     let tables = setup
         .tables
         .iter()
-        .map(|(name, is_new)| format!("{} table {name}\n", if *is_new { "Created" } else { "Kept existing" }));
+        .map(|(name, is_new)| format!("{} table {name}\n", if *is_new { "Created" } else { "Kept existing" }))
+        .chain(setup.alterations.iter().map(|statement| format!("Ran {statement}\n")));
     format!("{}\n{}\nRows go in by {}.\n", tables.collect::<String>(), columns(&setup.fillings), setup.method)
 }
 

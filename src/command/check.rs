@@ -188,7 +188,7 @@ pub fn run(job: &Job) -> Report {
     let starts = requests.map(|requests| requests.iter().map(|request| request.move_to).collect());
     report.list_offsets(source.as_ref(), stored.unwrap_or_default(), starts);
     if let Some(bridge) = job.bridge.as_ref().filter(|bridge| bridge.has_tables()) {
-        report.note("bridge", sink.map(|sink| sink.check_bridge(bridge)), |()| {
+        report.note("bridge", sink.and_then(|sink| Some(sink.bridge_host()?.check_bridge(bridge))), |()| {
             format!("the database reaches xdrive at {}:{}", bridge.host, bridge.port)
         });
     }

@@ -1,4 +1,4 @@
-//! `setup`: creates the tables that are missing. It never changes or drops one.
+//! `setup`: creates the tables that are missing. It drops none, and changes one only if told to.
 
 use crate::config::Job;
 use crate::mapping::{self, Filling};
@@ -9,11 +9,13 @@ use crate::{bridge, pipeline, sink, source};
 pub struct Setup {
     /// Each table, and whether it is new.
     pub tables: Vec<(String, bool)>,
+    /// The statements that changed existing tables.
+    pub alterations: Vec<String>,
     pub fillings: Vec<Filling>,
     pub method: String,
 }
 
-pub fn run(job: &Job) -> Result<Setup> {
+pub fn run(job: &Job, may_alter: bool) -> Result<Setup> {
     source::check_settings(&job.input.origin)?;
     let mut sink = sink::open(job)?;
     let (name, is_new) = (sink.names().output_table.clone(), sink.table().is_none());
@@ -26,15 +28,19 @@ pub fn run(job: &Job) -> Result<Setup> {
         )?;
         sink = sink::open(job)?;
     }
+    let alterations = if may_alter { sink.alter_tables()? } else { Vec::new() };
+    if !alterations.is_empty() {
+        sink = sink::open(job)?;
+    }
     let prepared = pipeline::prepare(job, &*sink, Purpose::Load)?;
     let mut tables = sink.create_bookkeeping()?;
     tables.insert(0, (name, is_new));
     sink.check_access()?;
-    if let Some(bridge) = &job.bridge {
-        let access = bridge::register(job, bridge, &*sink)?;
+    if let Some((bridge, host)) = job.bridge.as_ref().zip(sink.bridge_host()) {
+        let access = bridge::register(job, bridge, &*sink, host)?;
         if bridge.has_tables() {
-            tables.extend(sink.create_bridge(bridge, &job.input.format, &access)?);
+            tables.extend(host.create_bridge(bridge, &job.input.format, &access)?);
         }
     }
-    Ok(Setup { tables, method: prepared.loader.method(), fillings: prepared.plan.fillings })
+    Ok(Setup { tables, alterations, method: prepared.loader.method(), fillings: prepared.plan.fillings })
 }

@@ -18,9 +18,16 @@ pub enum SslMode {
     VerifyFull,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    Postgres,
+    ClickHouse,
+}
+
 /// Has no `Debug`, because it holds passwords.
 #[derive(Clone)]
 pub struct Database {
+    pub engine: Engine,
     /// Each a host name or a socket folder, and a port.
     pub servers: Vec<(String, u16)>,
     pub name: String,
@@ -38,7 +45,10 @@ pub struct Database {
     pub other: BTreeMap<String, String>,
 }
 
-type Settings = BTreeMap<String, String>;
+pub(super) type Settings = BTreeMap<String, String>;
+
+/// Among the settings, it marks those of ClickHouse. No URL can have such a parameter.
+const SCHEME: &str = "=scheme";
 
 const VARIABLES: [(&str, &str); 18] = [
     ("host", "PGHOST"),
@@ -65,6 +75,9 @@ impl Database {
     pub(super) fn new(written: &file::Connection) -> Result<Self, String> {
         let mut settings = written_settings(written)?;
         settings.retain(|_, value| !value.is_empty());
+        if let Some(scheme) = settings.remove(SCHEME) {
+            return super::clickhouse::database(&scheme, settings);
+        }
         if !settings.contains_key("host") && env::var_os("PGSERVICE").is_some_and(|name| !name.is_empty()) {
             return Err("PGSERVICE is set, but service files are not read; give the host in dgkafka.url".into());
         }
@@ -91,6 +104,7 @@ impl Database {
             take(keyword).map(PathBuf::from).or(usual)
         };
         Ok(Self {
+            engine: Engine::Postgres,
             password_file: path("passfile", ".pgpass"),
             ssl_cert: path("sslcert", ".postgresql/postgresql.crt"),
             ssl_key: path("sslkey", ".postgresql/postgresql.key"),
@@ -141,12 +155,15 @@ fn written_settings(written: &file::Connection) -> Result<Settings, String> {
 
 /// General URL parsers refuse PostgreSQL's lists of hosts. No error quotes any part of the URL.
 fn url_settings(url: &str) -> Result<Settings, String> {
-    const FORM: &str = "must look like postgres://user:password@host:5432/database, with any of @ / ? % in the password percent-encoded";
+    const FORM: &str = "must look like postgres://user:password@host:5432/database or, for ClickHouse, http(s)://user:password@host:8123/database, with any of @ / ? % in the password percent-encoded";
     let decode = |text: &str| percent_decode_str(text).decode_utf8().map(String::from).map_err(|_| FORM);
     let (scheme, rest) = url.split_once("://").ok_or(FORM)?;
-    if !matches!(scheme.to_lowercase().as_str(), "postgres" | "postgresql") {
-        return Err(FORM.into());
-    }
+    let scheme = match scheme.to_lowercase().as_str() {
+        "postgres" | "postgresql" => "",
+        "http" => "http",
+        "https" => "https",
+        _ => return Err(FORM.into()),
+    };
     let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
     // The tail of a password that holds a `/` or `?` would otherwise be shown as a name.
     if rest.contains('@') && (!authority.contains('@') || !rest.contains('=')) && authority.contains(':') {
@@ -162,6 +179,7 @@ fn url_settings(url: &str) -> Result<Settings, String> {
         .unzip();
     let (hosts, ports) = (hosts.join(","), ports.join(","));
     let parts = [
+        (SCHEME, scheme),
         ("user", user),
         ("password", password),
         ("host", &hosts),
@@ -187,7 +205,7 @@ fn servers(hosts: &str, ports: &str) -> Result<Vec<(String, u16)>, String> {
     hosts.iter().zip(ports.iter().cycle()).map(server).collect()
 }
 
-fn ssl_mode(name: &str) -> Result<SslMode, String> {
+pub(super) fn ssl_mode(name: &str) -> Result<SslMode, String> {
     Ok(match name.trim().to_lowercase().as_str() {
         "disable" => SslMode::Disable,
         "allow" => SslMode::Allow,

@@ -1,6 +1,7 @@
 //! The config file: read as written, then validated into a [`Job`].
 
 mod bridge;
+mod clickhouse;
 mod connection;
 mod file;
 mod format;
@@ -12,7 +13,7 @@ mod shaping;
 mod values;
 
 pub use bridge::Bridge;
-pub use connection::{Database, SslMode};
+pub use connection::{Database, Engine, SslMode};
 pub use format::{Encoding, InputColumn, MessageFormat};
 pub use input::{Cluster, JobInput, MessageOrigin, Sharing, Words};
 pub use job::{Commit, ErrorLimit, Job, Mapping, Output};

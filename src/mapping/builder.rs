@@ -228,8 +228,7 @@ impl<'p> Judge<'p> {
         self.write_fields(out, |index, out| {
             let Some(field) = self.plan.layout.match_fields.iter().position(|field| *field == index).map(&source)
             else {
-                self.encoder.write_value(index, &Value::Null, &mut out.bytes);
-                return Ok(());
+                return Ok(self.encoder.write_value(index, &Value::Null, &mut out.bytes)?);
             };
             self.plan.fields[field]
                 .write(field, scope, self.encoder, out)

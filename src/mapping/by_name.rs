@@ -41,6 +41,17 @@ impl Planner<'_> {
 
     fn when_missing(&mut self, column: &Column) -> Option<Expr> {
         match &column.default {
+            ColumnDefault::None | ColumnDefault::Zero if !self.compiler.context.environment.runs_sql => {
+                let metadata = self
+                    .compiler
+                    .names
+                    .iter()
+                    .find(|it| it.name == column.name && matches!(it.value.expr, Expr::Metadata(_)));
+                let value = metadata.and_then(|it| it.value.clone().cast(&column.ty, false, &self.compiler.context));
+                value
+                    .map(|it| it.expr)
+                    .or((column.default == ColumnDefault::None).then_some(Expr::Constant(Value::Null)))
+            }
             ColumnDefault::None => {
                 let fits = |ty: &Type| *ty == column.ty || ty.is_integer() && column.ty == Type::Int8;
                 let values = self.compiler.names.iter().filter(|it| it.name == column.name).map(|it| &it.value);
@@ -48,10 +59,11 @@ impl Planner<'_> {
                 Some(metadata.map_or(Expr::Constant(Value::Null), |it| it.expr.clone()))
             }
             ColumnDefault::Sql(sql) => {
-                let default = self.compiled(sql, column.type_id)?.cast(&column.ty, false, &self.compiler.context)?;
+                let default =
+                    self.compiler.single(sql, column.type_id)?.cast(&column.ty, false, &self.compiler.context)?;
                 default.expr.constant().is_some().then_some(default.expr)
             }
-            ColumnDefault::Hidden | ColumnDefault::Generated => None,
+            ColumnDefault::Zero | ColumnDefault::Hidden | ColumnDefault::Generated => None,
         }
     }
 

@@ -42,6 +42,8 @@ impl Function {
             (Self::In(list), value) => is_in(&value, list)?,
             (Self::Lower, Value::Text(text)) if has_plain_case(&text) => Value::text(text.to_ascii_lowercase()),
             (Self::Upper, Value::Text(text)) if has_plain_case(&text) => Value::text(text.to_ascii_uppercase()),
+            (Self::Lower, Value::Text(text)) if !context.environment.runs_sql => in_case(&text, char::to_lowercase),
+            (Self::Upper, Value::Text(text)) if !context.environment.runs_sql => in_case(&text, char::to_uppercase),
             (Self::Md5, Value::Text(text)) => in_hex(&Md5::digest(text.as_bytes())),
             (Self::Md5, Value::Bytes(bytes)) => in_hex(&Md5::digest(bytes)),
             (Self::Sha256, Value::Bytes(bytes)) => Value::Bytes(Sha256::digest(bytes).to_vec().into()),
@@ -63,6 +65,13 @@ pub(super) fn into_bytes(text: Cow<'_, str>) -> Cow<'_, [u8]> {
         Cow::Borrowed(text) => Cow::Borrowed(text.as_bytes()),
         Cow::Owned(text) => Cow::Owned(text.into_bytes()),
     }
+}
+
+/// Letter by letter, as PostgreSQL does with C.UTF-8: one that would turn into several stays.
+fn in_case<'a, L: ExactSizeIterator<Item = char>>(text: &str, change: fn(char) -> L) -> Value<'a> {
+    let changed =
+        |letter| Some(change(letter)).filter(|it| it.len() == 1).and_then(|mut it| it.next()).unwrap_or(letter);
+    Value::text(text.chars().map(changed).collect::<String>())
 }
 
 fn is_in(value: &Value<'_>, list: &[Value<'_>]) -> Outcome<'static> {

@@ -11,6 +11,8 @@ use crate::config::{Action, MessageFormat, Rule, Shaping};
 use crate::format::json::Paths;
 use crate::model::{Encoder, Environment, Layout, Origin, Question, Type, Value};
 
+const UNSURE: &str = "the value is out of range, or has a spelling that the loader does not read; it takes plain decimal numbers, and times as in 2024-05-06T07:08:09Z";
+
 pub struct Plan {
     pub layout: Layout,
     /// For each column of the table, what fills it.
@@ -52,6 +54,8 @@ pub(super) struct FieldPlan {
     pub expr: Expr,
     /// `None` if they include an excluded field, so that the database must not be asked.
     pub fallback_inputs: Option<Vec<Expr>>,
+    /// Its column's own.
+    pub environment: Option<Environment>,
     pub refuses_null: bool,
     pub by_name: Option<ByName>,
     pub shortcut: Option<Shortcut>,
@@ -123,16 +127,32 @@ impl FieldPlan {
         encoder: &dyn Encoder,
         out: &mut RowOutput,
     ) -> Result<(), Box<str>> {
+        let Some(environment) = &self.environment else { return self.write_in(index, scope, encoder, out) };
+        let own =
+            Scope { original: scope.original, ..Scope::new(environment, scope.content, scope.message, scope.now) };
+        self.write_in(index, &own, encoder, out)?;
+        scope.context.cut_values.update(|count| count + own.context.cut_values.get());
+        Ok(())
+    }
+
+    #[inline]
+    fn write_in<'a>(
+        &'a self,
+        index: usize,
+        scope: &Scope<'a>,
+        encoder: &dyn Encoder,
+        out: &mut RowOutput,
+    ) -> Result<(), Box<str>> {
         let expr = match &self.by_name {
             Some(by_name) if scope.locate(&by_name.path).is_none() => by_name.when_missing.as_ref(),
             _ => Some(&self.expr),
         };
         match expr.map(|expr| scope.evaluate(expr)) {
-            None => encoder.write_absent(&mut out.bytes),
+            None => encoder.write_absent(index, &mut out.bytes),
             Some(Ok(Value::Null)) if self.refuses_null => {
                 return Err("the value is null or missing, but the column is NOT NULL or a match column".into());
             }
-            Some(Ok(value)) => encoder.write_value(index, &value, &mut out.bytes),
+            Some(Ok(value)) => encoder.write_value(index, &value, &mut out.bytes)?,
             Some(Err(Fault::Invalid(problem))) => return Err(problem),
             Some(Err(Fault::Unsure)) => out.questions.push(self.question(index, scope, out.bytes.len())?),
         }
@@ -140,6 +160,9 @@ impl FieldPlan {
     }
 
     pub(super) fn question<'a>(&'a self, field: usize, scope: &Scope<'a>, at: usize) -> Result<Question, Box<str>> {
+        if !scope.context.environment.runs_sql {
+            return Err(UNSURE.into());
+        }
         let inputs = self
             .fallback_inputs
             .as_ref()

@@ -1,7 +1,5 @@
 //! Decides what fills each column of the table, and where it is computed.
 
-use sqlparser::ast::SelectItem;
-
 use super::compile::{Compiler, TypeLookup, Typed};
 use super::expr::Expr;
 use super::metadata::metadata_of;
@@ -12,10 +10,12 @@ use super::remainder::{Inputs, Remainder};
 use super::shortcut::Shortcut;
 use crate::config::{Job, Mapping, MessageFormat};
 use crate::model::{
-    Column, ColumnDefault, Environment, Field, Identifier, Input, Layout, Origin, Output, ServerExpression, Table,
+    Column, ColumnDefault, Environment, Field, Identifier, Input, Layout, Origin, Output, ServerExpression, Table, Type,
 };
 
 pub(super) const SECRET_ON_SERVER: &str = "it runs in the database, and an excluded field is never sent there; use only what the loader compiles, such as md5, sha256, lower and trim";
+
+pub(super) const NOT_COMPILED: &str = "the loader cannot compile this, and this database runs no mappings; check its spelling (mappings are PostgreSQL's SQL), or load the plain value into an EPHEMERAL column and compute the rest in a DEFAULT";
 
 /// All that a mapping can read by name.
 pub fn available_inputs(format: &MessageFormat) -> Vec<Input> {
@@ -69,6 +69,7 @@ pub fn plan<'a>(
         if let Err(problem) = planner.add_mapping(mapping, *is_sound) {
             problems.push(format!("{}: {problem}", mapping.label()));
         }
+        planner.compiler.context.environment = environment;
     }
     for (index, column) in table.columns.iter().enumerate() {
         if planner.fillings[index].mapping.is_some() || column.default == ColumnDefault::Generated {
@@ -78,7 +79,9 @@ pub fn plan<'a>(
             let value = planner.by_name(column);
             planner.add_column(index, value);
         } else if let Some(input) = planner.namesake(column).filter(|_| job.output.match_by_name) {
-            problems.extend(planner.add_mapping(&Mapping::of_input(&column.name, &input), true).err());
+            let added = planner.add_mapping(&Mapping::of_input(&column.name, &input), true);
+            problems.extend(added.err().map(|problem| format!("column {}: {problem}", column.name)));
+            planner.compiler.context.environment = environment;
         } else if column.refuses_null && column.default == ColumnDefault::None {
             problems.push(format!(
                 "column {} is NOT NULL and has no default, but nothing fills it; add a mapping{}",
@@ -135,29 +138,47 @@ impl Planner<'_> {
         if !is_sound {
             return Ok(());
         }
+        let (table, shared) = (self.table, self.compiler.context.environment);
+        self.compiler.context.environment = table.columns[columns[0]].environment.as_ref().unwrap_or(shared);
         let remainder = self.inputs.remainder(&mapping.sql, &mut self.compiler);
         if let [index] = columns[..]
-            && let Some(typed) = self.compiled(&mapping.sql, self.table.columns[index].type_id)
+            && let Some(typed) = self.compiler.single(&mapping.sql, self.table.columns[index].type_id)
         {
             if typed.expr.reveals_secret() {
                 return Err("it would store an excluded field; hash it with md5 or sha256".into());
             }
             let value = self.assigned(typed, remainder, &self.table.columns[index]);
+            if !shared.runs_sql && value.typed.ty != table.columns[index].ty {
+                return Err(format!(
+                    "it gives {}, which does not convert to the column's type; cast it",
+                    value.typed.ty
+                ));
+            }
             self.add_column(index, value);
             return Ok(());
+        }
+        if !shared.runs_sql {
+            return Err(NOT_COMPILED.into());
         }
         if remainder.reads_secret {
             return Err(SECRET_ON_SERVER.into());
         }
         for (name, typed) in remainder.inputs {
             if self.layout.fields.iter().all(|field| field.name != name) {
-                self.layout.fields.push(Field { name, ty: typed.ty.clone(), fallback: None, may_be_absent: false });
+                self.layout.fields.push(Field {
+                    name,
+                    ty: typed.ty.clone(),
+                    fallback: None,
+                    may_be_absent: false,
+                    is_random: false,
+                });
                 let label = mapping.label();
                 self.fields.push(FieldPlan {
                     label,
                     shortcut: Shortcut::of(&typed.expr, &typed.ty),
                     expr: typed.expr,
                     fallback_inputs: None,
+                    environment: None,
                     refuses_null: false,
                     by_name: None,
                 });
@@ -191,22 +212,21 @@ impl Planner<'_> {
         Ok(index)
     }
 
-    pub(super) fn compiled(&mut self, sql: &str, type_id: u32) -> Option<Typed> {
-        match parse::select_list(sql)?.as_slice() {
-            [SelectItem::UnnamedExpr(tree) | SelectItem::ExprWithAlias { expr: tree, .. }] => {
-                self.compiler.column_value(tree, type_id)
-            }
-            _ => None,
-        }
-    }
-
     /// Converts to the column's type where the loader can; the database does it otherwise.
     fn assigned(&mut self, typed: Typed, mut fallback: Remainder, column: &Column) -> ColumnValue {
         let typed = match &typed.expr {
             Expr::Path(path) if typed.ty.is_json() && !column.ty.is_json() && !column.ty.is_text() => {
                 return self.converted_json(path.clone(), column);
             }
-            _ => typed,
+            _ if self.compiler.context.environment.runs_sql => typed,
+            // Such a database keeps bytes in its strings, and often truth in its integers.
+            _ => match (&typed.ty, &column.ty) {
+                (Type::Bytea, Type::Text) => Typed::new(typed.expr, Type::Text),
+                (Type::Bool, Type::Int8) => {
+                    typed.clone().cast(&Type::Int4, true, &self.compiler.context).unwrap_or(typed)
+                }
+                _ => typed,
+            },
         };
         let typed = typed.clone().cast(&column.ty, false, &self.compiler.context).unwrap_or(typed);
         fallback.sql = format!("({}\n)::{}", fallback.sql, typed.ty.unbounded());
@@ -218,7 +238,10 @@ impl Planner<'_> {
         self.fillings[index].runs_in =
             Some(if *ty == column.ty && ty.is_known() { Place::Loader } else { Place::Database });
         self.layout.outputs.push(Output { columns: vec![index], origin: Origin::Field(self.fields.len()) });
-        let field = self.add_plan(format!("column {}", column.name), value, column.refuses_null);
+        let mut field = self.add_plan(format!("column {}", column.name), value, column.refuses_null);
+        field.is_random =
+            self.fillings[index].mapping.as_ref().is_some_and(|sql| parse::mentions(sql, "gen_random_uuid"));
+        self.fields[self.layout.fields.len()].environment = column.environment.clone();
         self.layout.fields.push(field);
     }
 
@@ -234,12 +257,21 @@ impl Planner<'_> {
         let field = Field {
             name: format!("dgkafka_field_{}", self.fields.len()),
             ty: typed.ty.clone(),
+            is_random: false,
             may_be_absent: by_name.as_ref().is_some_and(|it| it.when_missing.is_none()),
             fallback: Some(ServerExpression { sql, inputs: inputs.iter().map(as_input).collect(), in_utc }),
         };
         let fallback_inputs = (!reads_secret).then(|| inputs.into_iter().map(|(_, input)| input.expr).collect());
         let shortcut = Shortcut::of(&typed.expr, &typed.ty);
-        self.fields.push(FieldPlan { label, shortcut, expr: typed.expr, fallback_inputs, refuses_null, by_name });
+        self.fields.push(FieldPlan {
+            label,
+            shortcut,
+            expr: typed.expr,
+            fallback_inputs,
+            environment: None,
+            refuses_null,
+            by_name,
+        });
         field
     }
 }

@@ -2,7 +2,7 @@
 
 use super::compile::Typed;
 use super::expr::Expr;
-use super::planner::{ColumnValue, Planner, SECRET_ON_SERVER};
+use super::planner::{ColumnValue, NOT_COMPILED, Planner, SECRET_ON_SERVER};
 use crate::config::Rule;
 use crate::model::{Identifier, Origin, Type, Value};
 
@@ -10,7 +10,10 @@ impl Planner<'_> {
     /// Gives the aside that holds the rule's condition.
     pub(super) fn add_rule(&mut self, rule: &Rule) -> Result<usize, String> {
         let mut fallback = self.inputs.remainder(&rule.sql, &mut self.compiler);
-        let compiled = self.compiled(&rule.sql, 0).filter(|typed| typed.ty == Type::Bool);
+        let compiled = self.compiler.single(&rule.sql, 0).filter(|typed| typed.ty == Type::Bool);
+        if compiled.is_none() && !self.compiler.context.environment.runs_sql {
+            return Err(NOT_COMPILED.into());
+        }
         if compiled.is_none() && fallback.reads_secret {
             return Err(SECRET_ON_SERVER.into());
         }

@@ -30,10 +30,11 @@ enum Kind {
 
 impl Shortcut {
     pub(super) fn of(expr: &Expr, ty: &Type) -> Option<Self> {
-        let operand = match expr {
+        let (operand, ty) = match expr {
             // A cast can be widened with no trace in the expression, and still sets the bounds.
-            Expr::Cast(operand, cast) if cast.target() == ty => operand,
-            other => other,
+            Expr::Cast(operand, cast) => (&**operand, cast.target()),
+            Expr::FromJson(_, read_as) => (expr, read_as),
+            other => (other, ty),
         };
         let origin = match operand {
             Expr::Cell(index) => Origin::Cell(*index),
@@ -50,7 +51,7 @@ impl Shortcut {
             Type::Varchar(length) => Kind::Text(length.unwrap_or(usize::MAX)),
             Type::Int2 => Kind::Integer(i16::MIN.into()..=i16::MAX.into()),
             Type::Int4 => Kind::Integer(i32::MIN.into()..=i32::MAX.into()),
-            Type::Int8 => Kind::Integer(i64::MIN..=i64::MAX),
+            Type::Int8 | Type::Wide { scale: 0, .. } => Kind::Integer(i64::MIN..=i64::MAX),
             Type::Float8 => Kind::Float8,
             _ => return None,
         };
@@ -79,13 +80,13 @@ impl Shortcut {
             Kind::Text(_) => encoder.write_value(field, &ManuallyDrop::new(Value::Text(Cow::Borrowed(text))), out),
             Kind::Integer(range) => {
                 let number = text.parse().ok().filter(|number| range.contains(number))?;
-                encoder.write_value(field, &ManuallyDrop::new(Value::Int(number)), out);
+                encoder.write_value(field, &ManuallyDrop::new(Value::Int(number)), out)
             }
             Kind::Float8 => {
                 let number = text.parse().ok().filter(|number: &f64| number.is_normal())?;
-                encoder.write_value(field, &ManuallyDrop::new(Value::Float8(number)), out);
+                encoder.write_value(field, &ManuallyDrop::new(Value::Float8(number)), out)
             }
         }
-        Some(())
+        .ok()
     }
 }

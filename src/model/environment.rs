@@ -5,6 +5,8 @@ use super::MICROS_PER_SECOND;
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub zone: Zone,
+    /// The database can work out what the loader does not compile, or is unsure of.
+    pub runs_sql: bool,
     /// Text is stored as UTF-8, so lengths, hashes and bytes are those that the loader sees.
     pub is_utf8: bool,
     /// Dates are written as `2024-05-06`.
@@ -22,6 +24,7 @@ impl Environment {
     pub fn neutral() -> Self {
         Self {
             zone: Zone::utc(),
+            runs_sql: true,
             is_utf8: true,
             iso_dates: true,
             short_floats: false,
@@ -37,6 +40,8 @@ impl Environment {
 #[derive(Clone, Debug)]
 pub struct Zone {
     stretches: Vec<Stretch>,
+    /// Each stretch ends just where the next begins.
+    is_exact: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +55,18 @@ impl Zone {
     pub fn utc() -> Self {
         let (from, to, offset) = (i64::MIN, i64::MAX, 0);
         let stretches = vec![Stretch { from, to, offset }];
-        Self { stretches }
+        Self { stretches, is_exact: false }
+    }
+
+    /// Takes `(from, offset)` in seconds, in order, and the second at which knowledge ends.
+    pub fn exact(changes: &[(i64, i64)], end: i64) -> Self {
+        let ends = changes.iter().skip(1).map(|(from, _)| *from).chain([end]);
+        let stretch = |((from, offset), end): (&(i64, i64), i64)| Stretch {
+            from: from * MICROS_PER_SECOND,
+            to: end * MICROS_PER_SECOND - 1,
+            offset: offset * MICROS_PER_SECOND,
+        };
+        Self { stretches: changes.iter().zip(ends).map(stretch).collect(), is_exact: true }
     }
 
     /// Takes `(first, last, offset)` in seconds, in order.
@@ -63,7 +79,7 @@ impl Zone {
             offset: offset * MICROS_PER_SECOND,
         };
         let stretches = steady.into_iter().map(stretch).collect();
-        Self { stretches }
+        Self { stretches, is_exact: false }
     }
 
     /// Microseconds to add to `instant` to get the local time.
@@ -77,7 +93,13 @@ impl Zone {
         let index = self.stretches.partition_point(|it| it.to < local - it.offset);
         let stretch = self.stretches.get(index)?;
         let instant = local - stretch.offset;
-        let repeats = self.stretches.get(index + 1).is_some_and(|next| next.from <= local - next.offset);
-        (stretch.from <= instant && !repeats).then_some(instant)
+        let repeat = self.stretches.get(index + 1).filter(|next| next.from <= local - next.offset);
+        // As PostgreSQL has it: a time that comes twice is the later, and a skipped one keeps the old offset.
+        match repeat {
+            None if stretch.from <= instant => Some(instant),
+            _ if !self.is_exact => None,
+            Some(next) => Some(local - next.offset),
+            None => Some(local - self.stretches[index.checked_sub(1)?].offset),
+        }
     }
 }

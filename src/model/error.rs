@@ -20,6 +20,8 @@ pub enum ErrorKind {
     TargetDown,
     /// The services are up, but what is in memory may no longer match them.
     Stale,
+    /// The database has stored nothing of a batch because of one of its rows, which must be found.
+    Refused,
     /// Messages that were never loaded are gone.
     DataLost,
     /// Another loader owns the partitions now.

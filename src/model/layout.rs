@@ -34,6 +34,8 @@ pub struct Field {
     pub fallback: Option<ServerExpression>,
     /// Rows may leave it to the column's default.
     pub may_be_absent: bool,
+    /// It can differ when the same message is read again.
+    pub is_random: bool,
 }
 
 /// What fills one or more columns of the table.
@@ -78,9 +80,10 @@ pub struct Question {
 /// Writes rows in the form that its sink sends. Rows can be cut apart and joined as bytes.
 pub trait Encoder: Send + Sync {
     fn start_row(&self, out: &mut Vec<u8>);
-    fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>);
+    /// Fails, writing nothing, if the column cannot hold the value.
+    fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>) -> Result<(), Box<str>>;
     /// Leaves the field to its column's default.
-    fn write_absent(&self, out: &mut Vec<u8>);
+    fn write_absent(&self, field: usize, out: &mut Vec<u8>);
     /// Sets `key` to bytes that are the same for rows whose `fields` are equal. False if one has no value.
     fn key(&self, row: &[u8], fields: &[usize], key: &mut Vec<u8>) -> bool;
 }

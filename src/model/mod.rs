@@ -28,4 +28,4 @@ pub use position::{Advance, Claim, Partition, Position, Progress, Start, Waterma
 pub use table::{Column, ColumnDefault, NamedType, Table};
 pub use text::{excerpt, printable};
 pub use types::{EnumType, Type};
-pub use value::{MICROS_PER_DAY, MICROS_PER_SECOND, POSTGRES_EPOCH_DAYS, POSTGRES_EPOCH_MICROS, Value};
+pub use value::{MICROS_PER_DAY, MICROS_PER_SECOND, POSTGRES_EPOCH_DAYS, POSTGRES_EPOCH_MICROS, Value, Wide};

@@ -21,6 +21,10 @@ pub struct Identifier {
 }
 
 impl Identifier {
+    pub fn exactly(name: String) -> Self {
+        Self { as_written: name.clone(), name }
+    }
+
     /// Reads names with `separator` between them.
     pub fn parse_list(text: &str, separator: char) -> Result<Vec<Self>, String> {
         let mut in_quotes = false;
@@ -50,7 +54,7 @@ impl Identifier {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableName {
-    pub schema: Option<String>,
+    pub schema: Option<Identifier>,
     pub table: Identifier,
 }
 
@@ -58,7 +62,7 @@ impl TableName {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut parts = Identifier::parse_list(text, '.')?;
         match (parts.pop(), parts.pop(), parts.is_empty()) {
-            (Some(table), schema, true) => Ok(Self { schema: schema.map(|it| it.name), table }),
+            (Some(table), schema, true) => Ok(Self { schema, table }),
             _ => Err(format!("{text} is neither table nor schema.table")),
         }
     }
@@ -73,8 +77,7 @@ impl TableName {
     }
 
     pub fn sibling(&self, name: String) -> Self {
-        let table = Identifier { as_written: name.clone(), name };
-        Self { schema: self.schema.clone(), table }
+        Self { schema: self.schema.clone(), table: Identifier::exactly(name) }
     }
 }
 
@@ -82,7 +85,7 @@ impl TableName {
 impl fmt::Display for TableName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(schema) = &self.schema {
-            write!(out, "{}.", quote_identifier(schema))?;
+            write!(out, "{}.", quote_identifier(&schema.name))?;
         }
         out.write_str(&quote_identifier(&self.table.name))
     }

@@ -1,6 +1,6 @@
 //! The output table, as its database describes it.
 
-use super::Type;
+use super::{Environment, Type};
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -19,11 +19,15 @@ pub struct Column {
     pub default: ColumnDefault,
     /// By `add_columns`.
     pub was_added: bool,
+    /// In place of the database's, for a column with a time zone of its own.
+    pub environment: Option<Environment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ColumnDefault {
     None,
+    /// None is declared, so the column takes its type's zero.
+    Zero,
     Sql(String),
     /// The database may have one, which takes effect only if the column is left out.
     Hidden,

@@ -18,7 +18,7 @@ pub enum Type {
     Varchar(Option<usize>),
     Char(Option<usize>),
     Date,
-    /// The three of these hold the decimals of a second.
+    /// The three of these hold the decimals of a second. With more than six, a value can be `Numeric` seconds.
     Time(Option<u32>),
     Timestamp(Option<u32>),
     Timestamptz(Option<u32>),
@@ -28,6 +28,17 @@ pub enum Type {
     Jsonb,
     Enum(Arc<EnumType>),
     Array(Box<Type>),
+    /// A number that `bigint` and 38 digits may not hold. Its value counts units of the last decimal:
+    /// an `Int` if it fits one, else the `Bytes` of a [`super::Wide`].
+    Wide {
+        scale: u32,
+        /// More decimals are an error, and are not rounded.
+        is_exact: bool,
+    },
+    /// Of keys and values. Its value is an array of pairs.
+    Map(Box<[Type; 2]>),
+    /// Its members may have names. Its value is an array of them.
+    Tuple(Vec<(Option<String>, Type)>),
     /// A type that only the database can read, by its SQL name.
     Other(String),
 }
@@ -53,6 +64,14 @@ impl Type {
 
     pub fn is_number(&self) -> bool {
         self.is_integer() || matches!(self, Self::Numeric(_) | Self::Float4 | Self::Float8)
+    }
+
+    /// Whether only JSON can spell it: SQL's casts know no such type.
+    pub fn is_nested(&self) -> bool {
+        match self {
+            Self::Array(element) => matches!(**element, Self::Array(_)) || element.is_nested(),
+            other => matches!(other, Self::Map(_) | Self::Tuple(_)),
+        }
     }
 
     /// Whether it names a day or a moment on the calendar.
@@ -114,6 +133,10 @@ impl fmt::Display for Type {
             Self::Jsonb => "jsonb",
             Self::Enum(labelled) => &labelled.name,
             Self::Array(element) => return write!(out, "{element}[]"),
+            Self::Wide { scale: 0, .. } => "integer",
+            Self::Wide { scale, .. } => return write!(out, "numeric with {scale} decimals"),
+            Self::Map(_) => "map",
+            Self::Tuple(_) => "tuple",
             Self::Other(name) => name,
         })?;
         match self {

@@ -66,7 +66,7 @@ impl<'a> Batcher<'a> {
                     Err(TryRecvError::Empty | TryRecvError::Disconnected) => break,
                 }
             }
-            self.decode_waiting(&mut batch)?;
+            self.maker.add_or_grow(&mut self.waiting, &mut batch)?;
             if self.is_full() {
                 break;
             }
@@ -90,10 +90,5 @@ impl<'a> Batcher<'a> {
         self.left_over = chunk.split_off(self.settings.limit.minus(self.size), usize::from(self.size.messages == 0));
         self.size = self.size.plus(chunk.size);
         self.waiting.push(chunk);
-    }
-
-    fn decode_waiting(&mut self, batch: &mut Batch) -> Result<()> {
-        let new_columns = self.maker.add(&mut self.waiting, batch)?;
-        if new_columns.is_empty() { Ok(()) } else { Err(self.maker.grow_table(&new_columns)) }
     }
 }

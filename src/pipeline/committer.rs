@@ -16,6 +16,9 @@ use crate::model::{Advance, Counts, Error, ErrorKind, Reject, Result};
 use crate::observe::Status;
 use crate::sink::{Changes, Ledger, Writer, Written};
 
+/// After so many, what is sifted is stored, so that the error limit can stop a load that is all bad.
+const MOST_SIFTED_OUT: usize = 1000;
+
 pub(super) struct Committer<'a> {
     pub writer: &'a mut dyn Writer,
     pub prepared: &'a Prepared,
@@ -34,11 +37,42 @@ impl Committer<'_> {
             let most = batch.records.len().min(start.saturating_add(self.max_rows));
             let mut ends = (start + 1..=most).rev().chain(most..=batch.records.len());
             let end = ends.find(|end| batch.is_between_messages(*end)).unwrap_or(most);
+            let must_sift = self.needs_messages.is_none() && !self.prepared.loader.has_transactions();
+            let end = if must_sift { self.sift(batch, start..end)? } else { end };
             self.store(batch, start..end)?;
             start = end;
         }
         self.status.vitals.note_batch(started.elapsed(), batch.time_spans());
         Ok(())
+    }
+
+    /// Rejects the rows that a table without transactions would refuse. Gives how far it got.
+    fn sift(&mut self, batch: &mut Batch, mut rest: Range<usize>) -> Result<usize> {
+        let (mut search, mut found) = (Search::new(rest.start), 0);
+        // A batch with no limit of rows is one that must stay whole.
+        let may_stop = self.max_rows < usize::MAX;
+        while !(rest.is_empty() || may_stop && found >= MOST_SIFTED_OUT && batch.is_between_messages(rest.start)) {
+            let offered = rest.start..search.next_end(&batch.records, rest.end);
+            let rows = batch.step(batch.records[offered.clone()].iter().filter(|record| record.is_row()), false);
+            if let Written::Refused { reason, row } =
+                self.writer.try_out(&Changes { keys: Vec::new(), steps: vec![rows] })?
+            {
+                if let Some(bad) = search.refused(&batch.records, offered, row) {
+                    batch.records[bad].outcome = Outcome::Rejected(reason.into());
+                    (rest.start, found) = (bad + 1, found + 1);
+                }
+            } else {
+                search.accepted(&batch.records, offered.end);
+                rest.start = offered.end;
+            }
+        }
+        Ok(rest.start)
+    }
+
+    /// The error by which the batch is read again, and this time keeps its messages.
+    fn read_again(&self) -> Error {
+        self.needs_messages.inspect(|needs_messages| needs_messages.store(true, Ordering::Relaxed));
+        Error::new(ErrorKind::Stale, "the database refused a row, whose message must be read again")
     }
 
     /// Which rows are repeats depends on which were rejected, so each offer works that out anew.
@@ -61,14 +95,8 @@ impl Committer<'_> {
                 Written::Refused { reason, .. } if changes.steps.iter().all(|step| step.count == 0) => {
                     return Err(Error::new(ErrorKind::Target, reason));
                 }
+                Written::Refused { .. } if self.needs_messages.is_some() => return Err(self.read_again()),
                 Written::Refused { reason, row } => {
-                    if let Some(needs_messages) = self.needs_messages {
-                        needs_messages.store(true, Ordering::Relaxed);
-                        return Err(Error::new(
-                            ErrorKind::Stale,
-                            "the database refused a row, whose message must be read again",
-                        ));
-                    }
                     if let Some(bad) = search.refused(&batch.records, offered, row) {
                         batch.records[bad].outcome = Outcome::Rejected(reason.into());
                     }
@@ -114,7 +142,7 @@ impl Committer<'_> {
         };
         if let Err(error) = self.writer.commit(ledger) {
             self.status.note_doubt(advances.iter(), counts);
-            return Err(error);
+            return Err(if error.kind == ErrorKind::Refused { self.read_again() } else { error });
         }
         self.status.note_commit(advances.iter(), counts);
         tracing::debug!("committed {} messages: {} loaded, {} rejected", counts.read, counts.loaded, counts.rejected);

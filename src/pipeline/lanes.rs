@@ -12,12 +12,12 @@ use super::batcher::{Batcher, Settings};
 use super::committer::Committer;
 use super::error_limit::Guard;
 use crate::config::Job;
-use crate::model::{Chunk, Claim, Error, Offset, Partition, Result, Size};
+use crate::model::{Chunk, Claim, Error, ErrorKind, Offset, Partition, Result, Size};
 use crate::observe::Status;
 use crate::source::{Assignment, Reader, Source};
 
 /// Small enough to stay in a core's cache from reading to encoding.
-const CHUNK: Size = Size { messages: 1000, bytes: 256 << 10 };
+pub(super) const CHUNK: Size = Size { messages: 1000, bytes: 256 << 10 };
 /// How many times the memory a batch takes if it keeps its messages.
 const KEPT_MESSAGE_COST: usize = 3;
 const MAX_READERS: usize = 16;
@@ -68,32 +68,38 @@ impl Lanes<'_> {
         let writers = (0..lane_count).map(|_| prepared.loader.clone().writer()).collect::<Result<Vec<_>>>()?;
         let guard = &Mutex::new(Guard::new(self.job.output.error_limit, status.snapshot().counts.rejected));
         let halt = &Halt { stop: self.stop, is_over: AtomicBool::new(false) };
-        let (mut lanes, mut tasks) = (Vec::new(), Vec::<Box<dyn FnOnce() -> Result<()> + Send>>::new());
+        let (mut lanes, mut tasks) = (Vec::new(), Vec::<(&str, Box<dyn FnOnce() -> Result<()> + Send>)>::new());
         for mut writer in writers {
             let ((lane, chunks), (hand_over, batches)) = (bounded(width + 1), bounded(0));
             lanes.push(lane);
-            tasks.push(Box::new(move || Batcher::new(prepared, settings, chunks).run(&hand_over, halt)));
-            tasks.push(Box::new(move || {
-                let mut committer = Committer {
-                    writer: &mut *writer,
-                    prepared,
-                    guard,
-                    status,
-                    max_rows: limit.messages,
-                    needs_messages,
-                };
-                batches.into_iter().try_for_each(|mut batch| committer.store_all(&mut batch))
-            }));
+            tasks.push(("batcher", Box::new(move || Batcher::new(prepared, settings, chunks).run(&hand_over, halt))));
+            tasks.push((
+                "committer",
+                Box::new(move || {
+                    let mut committer = Committer {
+                        writer: &mut *writer,
+                        prepared,
+                        guard,
+                        status,
+                        max_rows: limit.messages,
+                        needs_messages,
+                    };
+                    batches.into_iter().try_for_each(|mut batch| committer.store_all(&mut batch))
+                }),
+            ));
         }
         for (reader, lane) in readers.into_iter().zip(lanes.into_iter().cycle()) {
-            tasks.push(Box::new(move || read(reader, &lane, halt)));
+            tasks.push(("reader", Box::new(move || read(reader, &lane, halt))));
         }
         let (report, faults) = unbounded();
         let outcome = thread::scope(|scope| {
-            for (task, report) in tasks.into_iter().zip(std::iter::repeat(report)) {
-                scope.spawn(move || task().map_err(|fault| report.send(fault)));
-            }
-            let outcome = watch(&faults);
+            let started = tasks.into_iter().zip(std::iter::repeat(report)).try_for_each(|((name, task), report)| {
+                let thread = thread::Builder::new().name(name.into());
+                thread.spawn_scoped(scope, move || task().map_err(|fault| report.send(fault))).map(drop)
+            });
+            let outcome = started
+                .map_err(|error| Error::new(ErrorKind::Other, format!("cannot start a thread: {error}")))
+                .and_then(|()| watch(&faults));
             halt.is_over.store(true, Ordering::Relaxed);
             outcome
         });

@@ -23,6 +23,7 @@ mod remains;
 mod replay;
 mod row_maker;
 mod session;
+mod settle;
 mod steps;
 mod watch;
 

@@ -18,6 +18,11 @@ struct Remains {
     timestamps: HashMap<usize, i64>,
 }
 
+/// For a chunk whose runs only move positions.
+pub(super) fn none() -> Arc<dyn Messages> {
+    Arc::new(Remains { positions: Box::new(|_| Position::at(0)), whole: HashMap::new(), timestamps: HashMap::new() })
+}
+
 impl Decoded {
     /// Keeps every position, and the messages that are rejected or may yet be.
     pub(super) fn release_messages(&mut self) {

@@ -4,6 +4,7 @@
 //! if another replay has taken it first, nothing is committed.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, Utc};
@@ -31,8 +32,9 @@ pub fn replay(job: &Job) -> Result<(Counts, u64)> {
         ));
     }
     let (status, started) = (Status::default(), sink::open(job)?.clock()?);
+    let has_refused = AtomicBool::new(false);
     for _ in 0..MAX_RESTARTS {
-        match replay_pages(job, &status, started) {
+        match replay_pages(job, &status, started, &has_refused) {
             Err(error) if error.kind == ErrorKind::Stale => tracing::info!("{error}; going on"),
             outcome => return outcome.map(|gone| (status.snapshot().counts, gone)),
         }
@@ -42,7 +44,7 @@ pub fn replay(job: &Job) -> Result<(Counts, u64)> {
 
 const MAX_RESTARTS: usize = 1000;
 
-fn replay_pages(job: &Job, status: &Status, started: DateTime<Utc>) -> Result<u64> {
+fn replay_pages(job: &Job, status: &Status, started: DateTime<Utc>, has_refused: &AtomicBool) -> Result<u64> {
     let sink = sink::open(job)?;
     let prepared = prepare(job, &*sink, Purpose::Load)?;
     sink.check_access()?;
@@ -54,10 +56,9 @@ fn replay_pages(job: &Job, status: &Status, started: DateTime<Utc>) -> Result<u6
         gone += fetch_again(job, &*sink, &mut page)?;
         let page = Arc::new(Page(page));
         let mut batch = Batch::new();
-        let new_columns = maker.add(&mut vec![page.chunk()], &mut batch)?;
-        if !new_columns.is_empty() {
-            return Err(maker.grow_table(&new_columns));
-        }
+        batch.started = sink.unsettled().first().map_or(batch.started, |unsettled| unsettled.started);
+        maker.add_or_grow(&mut vec![page.chunk()], &mut batch)?;
+        let expects_refusals = prepared.loader.has_transactions() || has_refused.load(Ordering::Relaxed);
         let mut writer = Replayer { writer: &mut *writer, page: &page };
         Committer {
             writer: &mut writer,
@@ -65,7 +66,7 @@ fn replay_pages(job: &Job, status: &Status, started: DateTime<Utc>) -> Result<u6
             guard: &guard,
             status,
             max_rows: usize::MAX,
-            needs_messages: None,
+            needs_messages: (!expects_refusals).then_some(has_refused),
         }
         .store_all(&mut batch)?;
     }
@@ -171,6 +172,10 @@ impl Writer for Replayer<'_> {
 
     fn write(&mut self, changes: &Changes) -> Result<Written> {
         self.writer.write(changes)
+    }
+
+    fn try_out(&mut self, changes: &Changes) -> Result<Written> {
+        self.writer.try_out(changes)
     }
 
     fn commit(&mut self, mut ledger: Ledger<'_>) -> Result<()> {

@@ -61,18 +61,23 @@ impl<'a> RowMaker<'a> {
         Ok(Vec::new())
     }
 
-    /// Adds the columns, and gives the error that starts everything over with the new table.
-    pub(super) fn grow_table(&mut self, columns: &[(String, Type)]) -> Error {
+    /// If the table must get columns first, it does, and the error starts everything over.
+    pub(super) fn add_or_grow(&mut self, chunks: &mut Vec<Chunk>, batch: &mut Batch) -> Result<()> {
+        let columns = self.add(chunks, batch)?;
+        if columns.is_empty() {
+            return Ok(());
+        }
         let list: Vec<String> = columns.iter().map(|(name, ty)| format!("{name:?} {ty}")).collect();
-        let added = self.oracle().and_then(|oracle| oracle.add_columns(columns));
-        added.err().unwrap_or_else(|| Error::new(ErrorKind::Stale, format!("added the column(s) {}", list.join(", "))))
+        self.oracle()?.add_columns(&columns)?;
+        Err(Error::new(ErrorKind::Stale, format!("added the column(s) {}", list.join(", "))))
     }
 
     fn judge(&mut self, questions: &[Question], verdicts: &mut Verdicts) -> Result<()> {
         let mut answers = self.ask(questions.iter())?;
+        let (mut truth, field) = (Vec::new(), questions[0].field);
+        let encoded = self.prepared.loader.write_value(field, &Value::Bool(true), &mut truth);
+        encoded.map_err(|why| Error::new(ErrorKind::Other, why))?;
         for question in questions {
-            let mut truth = Vec::new();
-            self.prepared.loader.write_value(question.field, &Value::Bool(true), &mut truth);
             verdicts.insert((question.at, question.field), answers(question).map(|cell| cell == truth));
         }
         Ok(())

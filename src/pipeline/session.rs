@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
             None => self.options.moves,
         };
         let requests = reconcile(job, sink, source, &extents, &stored, moves)?;
-        let claims = self.ownership.claim(sink, &requests)?;
+        let mut claims = self.ownership.claim(sink, &requests)?;
         // Keys of rows that are gone would keep a reload from filling the table again.
         if let Some(dedup) = &prepared.dedup
             && (moves.reset.is_some() || stored.is_empty())
@@ -97,12 +97,13 @@ impl<'a> Run<'a> {
         status.note_claims(&claims);
         status.note_ends(&extents);
         let (ends, ownership) = (self.ends.as_ref(), &self.ownership);
+        let lanes = Lanes { needs_messages: &self.needs_messages, job, prepared, source, status, stop, ends };
+        sink.unsettled().iter().try_for_each(|batch| lanes.settle(batch, &mut claims, moves.skip_lost))?;
         let (dedup, finished) = (prepared.dedup.as_ref(), status.finished_shards());
         let watch = Watch { dedup, sink, source, ownership, status, stop, extents: &extents, finished, ends };
         let lineage = Lineage::new(&extents, claims.iter().map(|claim| (&claim.partition, claim.position)));
         let due = claims.iter().filter(|claim| lineage.is_due(&claim.partition)).cloned().collect();
-        let ending = Lanes { needs_messages: &self.needs_messages, job, prepared, source, status, stop, ends }
-            .run(due, |faults| watch.run(faults));
+        let ending = lanes.run(due, |faults| watch.run(faults));
         match &ending {
             Ok(_) => ownership.publish(source, status.committed()),
             Err(error) => self.diverged.extend(error.divergence.as_deref().cloned()),

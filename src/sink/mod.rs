@@ -1,7 +1,11 @@
 //! Where rows go, and with them the job's progress. The database is the only truth about both.
 
+mod clickhouse;
 mod inspect;
+mod patience;
 mod postgres;
+mod rejects;
+mod tls;
 mod transaction;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -13,10 +17,10 @@ use chrono::{DateTime, Utc};
 pub use inspect::{Coverage, InspectedColumn, InspectedReject, Inspector, LONGEST_VALUE, Order, Sample};
 pub use transaction::{Changes, KeyChange, KnownKey, Ledger, RejectPlace, Step, StoredReject, Writer, Written};
 
-use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
+use crate::config::{Bridge, Database, Engine, Job, Mapping, MessageFormat};
 use crate::model::{
-    Claim, Encoder, Environment, Extent, Identifier, Input, Layout, NamedType, Offset, Position, Progress, Question,
-    Result, Size, Table, Type,
+    Claim, Encoder, Environment, Extent, Identifier, Input, Layout, NamedType, Offset, Partition, Position, Progress,
+    Question, Result, Size, Table, Type,
 };
 
 /// One job's view of its database, as it was when it was opened.
@@ -25,9 +29,13 @@ pub trait Sink {
     /// `None` if the output table does not exist.
     fn table(&self) -> Option<&Table>;
     fn environment(&self) -> Result<Environment>;
-    fn named_type(&self, name: &str) -> Option<NamedType>;
+    fn named_type(&self, _name: &str) -> Option<NamedType> {
+        None
+    }
     /// Has the database plan each mapping as it was written, and gives what is wrong with it.
-    fn vet(&self, inputs: &[Input], mappings: &[Mapping]) -> Result<Vec<Option<String>>>;
+    fn vet(&self, _inputs: &[Input], mappings: &[Mapping]) -> Result<Vec<Option<String>>> {
+        Ok(vec![None; mappings.len()])
+    }
     /// The inner error lists all that the table would not take.
     fn loader(&self, layout: &Layout) -> Result<Result<Arc<dyn Loader>, Vec<String>>>;
 
@@ -40,30 +48,34 @@ pub trait Sink {
     fn is_set_up(&self) -> Result<bool>;
     /// Gives each table's name, and whether it is new.
     fn create_bookkeeping(&self) -> Result<Vec<(String, bool)>>;
+    /// Gives existing tables the settings that exactly once needs, and says by which statements.
+    fn alter_tables(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
     /// Fails with each table that is missing and each right that the user lacks.
     fn check_access(&self) -> Result<()>;
 
-    /// Names for xdrive to know the database by, this user within it, and this job of the user.
-    fn bridge_identity(&self, bridge: &Bridge) -> Result<[String; 3]>;
-    /// Gives each relation's name, and whether it is new.
-    fn create_bridge(
-        &self,
-        bridge: &Bridge,
-        format: &MessageFormat,
-        access: &BridgeAccess,
-    ) -> Result<Vec<(String, bool)>>;
-
-    /// Has the database log in to xdrive through one of the job's tables.
-    fn check_bridge(&self, bridge: &Bridge) -> Result<()>;
+    /// `None` if the database cannot have xdrive's tables.
+    fn bridge_host(&self) -> Option<&dyn BridgeHost> {
+        None
+    }
 
     fn may_have_rows(&self) -> Result<bool>;
     fn progress(&self) -> Result<Vec<Progress>>;
     /// Takes the partitions from whoever had them, and gives their positions as of that moment.
     fn claim(&self, owner: &str, requests: &[&ClaimRequest]) -> Result<Vec<Claim>>;
+    /// As of the last claim. Each must be stored again, whole, before anything else is.
+    fn unsettled(&self) -> Vec<Unsettled> {
+        Vec::new()
+    }
     /// Fails if the job's group also loads one of its topics into another table.
-    fn check_group_is_ours(&self) -> Result<()>;
+    fn check_group_is_ours(&self) -> Result<()> {
+        Ok(())
+    }
     /// Frees what a frozen or cut-off loader of this job still holds.
-    fn end_abandoned(&self) -> Result<()>;
+    fn end_abandoned(&self) -> Result<()> {
+        Ok(())
+    }
     /// The stored counters, over all runs.
     fn totals(&self) -> Result<BTreeMap<String, i64>>;
     /// `None` if the user may not read them.
@@ -82,6 +94,30 @@ pub trait Sink {
     fn reject_places(&self, before: DateTime<Utc>) -> Result<VecDeque<(Vec<RejectPlace>, i64)>>;
     /// Reads as many from the front of `places` as make a batch.
     fn take_rejects(&self, places: &mut VecDeque<(Vec<RejectPlace>, i64)>) -> Result<Vec<StoredReject>>;
+}
+
+pub trait BridgeHost {
+    /// Names for xdrive to know the database by, this user within it, and this job of the user.
+    fn bridge_identity(&self, bridge: &Bridge) -> Result<[String; 3]>;
+    /// Gives each relation's name, and whether it is new.
+    fn create_bridge(
+        &self,
+        bridge: &Bridge,
+        format: &MessageFormat,
+        access: &BridgeAccess,
+    ) -> Result<Vec<(String, bool)>>;
+
+    /// Has the database log in to xdrive through one of the job's tables.
+    fn check_bridge(&self, bridge: &Bridge) -> Result<()>;
+}
+
+/// A batch that may or may not be stored. It starts at the stored positions.
+pub struct Unsettled {
+    /// What `now()` gave in it.
+    pub started: DateTime<Utc>,
+    pub ends: Vec<(Partition, Position)>,
+    /// `None` if some of its partitions have been moved since.
+    pub messages: Option<u64>,
 }
 
 /// The job's names as the database resolves them.
@@ -126,6 +162,10 @@ pub struct Defaults {
 /// A sink made ready for one layout.
 pub trait Loader: Encoder {
     fn defaults(&self) -> Defaults;
+    /// If not, `Writer::write` accepts any rows, and only `Writer::try_out` tells the bad ones.
+    fn has_transactions(&self) -> bool {
+        true
+    }
     /// How rows reach the table, in words.
     fn method(&self) -> String;
     fn writer(self: Arc<Self>) -> Result<Box<dyn Writer>>;
@@ -150,5 +190,8 @@ pub fn ask_server(server: &Database, statement: &str) -> Result<String> {
 }
 
 pub fn open(job: &Job) -> Result<Box<dyn Sink>> {
-    Ok(Box::new(postgres::Postgres::open(job)?))
+    Ok(match job.database.engine {
+        Engine::Postgres => Box::new(postgres::Postgres::open(job)?),
+        Engine::ClickHouse => Box::new(clickhouse::ClickHouse::open(job)?),
+    })
 }

@@ -11,6 +11,14 @@ pub trait Writer: Send {
     fn known_keys(&mut self, keys: &[&[u8]]) -> Result<Vec<KnownKey>>;
     /// Opens a transaction with these changes. If they are accepted, `commit` or `roll_back` follows.
     fn write(&mut self, changes: &Changes) -> Result<Written>;
+    /// Judges the changes, and stores nothing.
+    fn try_out(&mut self, changes: &Changes) -> Result<Written> {
+        let verdict = self.write(changes)?;
+        if matches!(verdict, Written::Accepted { .. }) {
+            self.roll_back()?;
+        }
+        Ok(verdict)
+    }
     /// Fails, storing nothing, unless every advance starts at the stored position and epoch.
     fn commit(&mut self, ledger: Ledger<'_>) -> Result<()>;
     fn roll_back(&mut self) -> Result<()>;

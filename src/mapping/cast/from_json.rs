@@ -1,8 +1,8 @@
 //! A JSON value as a column's value, where no cast says how: the rules of matching by name.
 
-use super::from_text;
 use super::input::checked_json;
 use super::time::{self, Written};
+use super::{from_text, nested};
 use crate::format::json;
 use crate::mapping::fault::{Context, Fault, Outcome};
 use crate::mapping::operators::json_result;
@@ -16,6 +16,11 @@ pub(in crate::mapping) fn convert<'a>(json: &'a str, ty: &Type, context: &Contex
     match (json.as_bytes().first(), ty) {
         (Some(b'n'), _) => Ok(Value::Null),
         (_, Type::Json | Type::Jsonb) => checked_json(json.into(), ty),
+        (_, Type::Map(_) | Type::Tuple(_)) => nested::convert(json, ty, context),
+        // Where integers stand for truth.
+        (Some(first @ (b't' | b'f')), Type::Int8) if !context.environment.runs_sql => {
+            Ok(Value::Int((*first == b't').into()))
+        }
         (Some(b'['), Type::Array(element)) => {
             let elements = json::elements(json).unwrap_or_default().into_iter();
             let convert = |json: &'a str| {
@@ -31,9 +36,10 @@ pub(in crate::mapping) fn convert<'a>(json: &'a str, ty: &Type, context: &Contex
         }
         // As text, an empty object would pass for an empty array.
         (Some(b'{'), Type::Array(_)) => Err(Fault::invalid(format!("a JSON object cannot fill a column of type {ty}"))),
+        _ if ty.is_nested() => Err(nested::misfit(json, "an array")),
         _ => match as_text(json)? {
             Value::Text(text) if is_temporal => match Written::parse(&text, ty) {
-                Some(written) if written.has_offset() => time::from_utc(written.in_utc(), ty),
+                Some(written) if written.has_offset() => written.as_instant(ty),
                 Some(written) => written.into_value(ty, &context.environment.zone),
                 None => from_text(text, ty, false, context),
             },
@@ -70,7 +76,7 @@ fn spelled_parts<'a>(json: &'a str, ty: &Type, depth: usize) -> Outcome<'a> {
 }
 
 fn is_dimension(json: &str, element: &Type) -> bool {
-    json.starts_with('[') && !element.is_json()
+    json.starts_with('[') && !element.is_json() && !matches!(element, Type::Array(_) | Type::Tuple(_) | Type::Map(_))
 }
 
 #[inline]
@@ -94,6 +100,9 @@ fn from_epoch(number: &str, ty: &Type) -> Outcome<'static> {
             Err(Fault::invalid(format!(
                 "{number} could be seconds, days or a date; say which in a mapping, such as (jdata->>'KEY')::date or date '1970-01-01' + (jdata->>'KEY')::integer"
             )))
+        }
+        Some(YEAR_1..YEAR_3001) if time::has_nanoseconds(ty) => {
+            Decimal::parse(number).map(Value::Numeric).ok_or(Fault::Unsure)
         }
         Some(micros @ YEAR_1..YEAR_3001) => time::from_utc(micros as i64, ty),
         Some(micros @ YEAR_3001..) => {

@@ -2,8 +2,10 @@
 
 pub(super) mod from_json;
 mod input;
+mod nested;
 pub(super) mod number;
 pub(super) mod time;
+mod wide;
 
 use std::borrow::Cow;
 
@@ -26,6 +28,8 @@ impl Cast {
     pub(super) fn new(from: &Type, to: &Type, is_explicit: bool) -> Option<Self> {
         let exists = match (from, to) {
             _ if !from.is_known() || !to.is_known() => false,
+            _ if to.is_nested() => from.is_text() || from.is_json(),
+            (_, Type::Wide { .. }) => from.is_text() || from.is_number(),
             (Type::Array(from), Type::Array(to)) => {
                 (is_explicit || !from.is_text() || to.is_text()) && Self::new(from, to, is_explicit).is_some()
             }
@@ -66,6 +70,7 @@ fn convert<'a>(value: Value<'a>, from: &Type, to: &Type, is_explicit: bool, cont
             from_text(text.trim_end_matches(' ').to_owned().into(), to, is_explicit, context)
         }
         (value @ Value::Text(_), Type::Jsonb, Type::Jsonb) => Ok(value),
+        (Value::Text(text), ..) if to.is_nested() => from_text(text, to, is_explicit, context),
         (Value::Text(text), Type::Jsonb, _) => {
             let text = json::normalized(&text).map_err(Fault::invalid)?;
             match to {
@@ -80,6 +85,11 @@ fn convert<'a>(value: Value<'a>, from: &Type, to: &Type, is_explicit: bool, cont
         }
         (Value::Text(text), ..) => from_text(text, to, is_explicit, context),
         (value, ..) if to.is_text() => from_text(output(&value, context)?.into(), to, is_explicit, context),
+        (value, _, Type::Wide { scale, is_exact }) => {
+            let number = number::convert(&value, &Type::Numeric(None))?.to_string();
+            // As in SQL, a number that is assigned to an integer is rounded.
+            wide::parse(&number, *scale, *is_exact && *scale > 0, to)
+        }
         (Value::Bool(truth), _, Type::Int4) => Ok(Value::Int(truth.into())),
         (Value::Int(number), _, Type::Bool) => Ok(Value::Bool(number != 0)),
         (value, ..) if to.is_number() => number::convert(&value, to),
@@ -95,7 +105,12 @@ fn from_text<'a>(text: Cow<'a, str>, to: &Type, is_explicit: bool, context: &Con
         Type::Text | Type::Varchar(None) | Type::Char(None) => Ok(Value::Text(text)),
         Type::Varchar(Some(length)) if text.len() <= *length => Ok(Value::Text(text)),
         Type::Varchar(Some(length)) | Type::Char(Some(length)) => fit_text(text, *length, to, is_explicit, context),
-        _ if to.is_number() => number::parse(&text, to),
+        _ if to.is_number() => match number::parse(&text, to) {
+            Err(Fault::Unsure) if !context.environment.runs_sql => number::parse_rare_float(&text, to),
+            outcome => outcome,
+        },
+        Type::Wide { scale, is_exact } => wide::parse(&text, *scale, *is_exact, to),
+        _ if to.is_nested() => nested::parse(&text, to, context),
         _ => input::parse(text, to, is_explicit, context),
     }
 }

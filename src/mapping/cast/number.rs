@@ -60,6 +60,19 @@ fn parse_unusual(text: &str, ty: &Type) -> Outcome<'static> {
     Err(if may_be_number { Fault::Unsure } else { Fault::syntax(text, ty) })
 }
 
+/// NaN, the infinities and the tiniest floats, as today's PostgreSQL reads them.
+#[cold]
+pub(super) fn parse_rare_float(text: &str, ty: &Type) -> Outcome<'static> {
+    let text = trimmed(text);
+    let (value, number) = match (ty, text.parse::<f32>(), text.parse::<f64>()) {
+        (Type::Float4, Ok(number), _) => (Value::Float4(number), number.into()),
+        (Type::Float8, _, Ok(number)) => (Value::Float8(number), number),
+        _ => return Err(Fault::Unsure),
+    };
+    let has_digits = text.split(['e', 'E']).next().is_some_and(|digits| digits.contains(|it| matches!(it, '1'..='9')));
+    if has_digits && (number == 0.0 || number.is_infinite()) { Err(Fault::range(text, ty)) } else { Ok(value) }
+}
+
 #[inline]
 pub(in crate::mapping) fn fit_integer(number: i128, ty: &Type) -> Outcome<'static> {
     let fits = match ty {

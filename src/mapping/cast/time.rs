@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 
 use crate::mapping::fault::{Fault, Outcome};
-use crate::model::{MICROS_PER_DAY, MICROS_PER_SECOND, POSTGRES_EPOCH_MICROS, Type, Value, Zone};
+use crate::model::{Decimal, MICROS_PER_DAY, MICROS_PER_SECOND, POSTGRES_EPOCH_MICROS, Type, Value, Zone};
 
 /// The days of the years 1 to 9999.
 const DAYS: std::ops::Range<i64> = -719_162..2_932_897;
@@ -20,6 +20,8 @@ pub(in crate::mapping) fn checked_micros(micros: i64) -> Result<i64, Fault> {
 pub(super) struct Written {
     days: Option<i64>,
     time: i64,
+    /// The nanoseconds that `time` lost in rounding.
+    nanos: i64,
     offset: Option<i64>,
 }
 
@@ -46,20 +48,22 @@ impl Cursor<'_> {
         Some(NaiveDate::from_ymd_opt(year as i32, month as u32, day as u32)?.to_epoch_days().into())
     }
 
-    fn time(&mut self) -> Option<i64> {
+    /// Microseconds, and the nanoseconds that they are off by.
+    fn time(&mut self) -> Option<(i64, i64)> {
         let minutes = self.number(2, 24)? * 60 + self.skip(b":").and(self.number(2, 60))?;
         if self.skip(b":").is_none() {
-            return Some(minutes * 60 * MICROS_PER_SECOND);
+            return Some((minutes * 60 * MICROS_PER_SECOND, 0));
         }
         let whole = (minutes * 60 + self.number(2, 60)?) * MICROS_PER_SECOND;
         if self.skip(b".").is_none() {
-            return Some(whole);
+            return Some((whole, 0));
         }
         let width = self.0.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let digits = (1..=12).contains(&width).then(|| self.number(width, i64::MAX))??;
         // The server rounds the fraction as a float.
         let fraction = digits as f64 / 10i64.pow(width as u32) as f64;
-        Some(whole + (fraction * 1e6).round_ties_even() as i64)
+        let micros = (fraction * 1e6).round_ties_even() as i64;
+        Some((whole + micros, if width > 6 { (fraction * 1e9).round() as i64 - 1000 * micros } else { 0 }))
     }
 
     fn offset(&mut self) -> Option<i64> {
@@ -80,14 +84,19 @@ impl Written {
     pub(super) fn parse(text: &str, ty: &Type) -> Option<Self> {
         let mut cursor = Cursor(text.as_bytes());
         let days = if ty.is_dated() { Some(cursor.date()?) } else { None };
-        let (mut time, mut offset) = (0, None);
+        let (mut time, mut nanos, mut offset) = (0, 0, None);
         if days.is_none() || cursor.skip(b"T ").is_some() {
-            time = cursor.time()?;
+            (time, nanos) = cursor.time()?;
             if !cursor.0.is_empty() {
                 offset = Some(cursor.offset()?);
             }
         }
-        (cursor.0.is_empty() && time < MICROS_PER_DAY).then_some(Self { days, time, offset })
+        (cursor.0.is_empty() && (time < MICROS_PER_DAY || has_nanoseconds(ty))).then_some(Self {
+            days,
+            time,
+            nanos,
+            offset,
+        })
     }
 
     pub(super) fn has_offset(&self) -> bool {
@@ -95,8 +104,18 @@ impl Written {
     }
 
     /// The clock's reading, moved to UTC if it has an offset.
-    pub(super) fn in_utc(&self) -> i64 {
-        self.local() - self.offset.unwrap_or(0)
+    pub(super) fn as_instant(&self, ty: &Type) -> Outcome<'static> {
+        self.refined(from_utc(self.local() - self.offset.unwrap_or(0), ty), ty)
+    }
+
+    #[inline]
+    fn refined(&self, rounded: Outcome<'static>, ty: &Type) -> Outcome<'static> {
+        match rounded {
+            Ok(Value::Timestamptz(micros)) if self.nanos != 0 && has_nanoseconds(ty) => {
+                Ok(Value::Numeric(Decimal { digits: i128::from(micros) * 1000 + i128::from(self.nanos), scale: 9 }))
+            }
+            other => other,
+        }
     }
 
     fn local(&self) -> i64 {
@@ -106,15 +125,19 @@ impl Written {
     /// As the input function has it: a type without a zone ignores the offset.
     pub(super) fn into_value(self, ty: &Type, zone: &Zone) -> Outcome<'static> {
         match ty {
-            Type::Timestamptz(_) if self.has_offset() => from_utc(self.in_utc(), ty),
-            _ => from_local(self.local(), ty, zone),
+            Type::Timestamptz(_) if self.has_offset() => self.as_instant(ty),
+            _ => self.refined(from_local(self.local(), ty, zone), ty),
         }
     }
 }
 
+pub(super) fn has_nanoseconds(ty: &Type) -> bool {
+    matches!(ty, Type::Timestamptz(Some(7..)))
+}
+
 /// Half away from `origin`.
 fn round(micros: i64, decimals: Option<u32>, origin: i64) -> i64 {
-    let Some(decimals) = decimals else { return micros };
+    let Some(decimals @ ..6) = decimals else { return micros };
     let (unit, distance) = (10i64.pow(6 - decimals), micros - origin);
     origin + distance.signum() * ((distance.abs() + unit / 2) / unit * unit)
 }

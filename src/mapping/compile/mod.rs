@@ -53,8 +53,18 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// `sql` if it is one expression, as a value for a column of the type `type_id`.
+    pub(super) fn single(&mut self, sql: &str, type_id: u32) -> Option<Typed> {
+        match super::parse::select_list(sql)?.as_slice() {
+            [ast::SelectItem::UnnamedExpr(tree) | ast::SelectItem::ExprWithAlias { expr: tree, .. }] => {
+                self.column_value(tree, type_id)
+            }
+            _ => None,
+        }
+    }
+
     /// For a column of the type `type_id`, which checks a cast to that same domain by itself.
-    pub(super) fn column_value(&mut self, tree: &ast::Expr, type_id: u32) -> Option<Typed> {
+    fn column_value(&mut self, tree: &ast::Expr, type_id: u32) -> Option<Typed> {
         let typed = match tree {
             ast::Expr::Nested(inner) => self.column_value(inner, type_id),
             ast::Expr::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, format: None } => {

@@ -35,7 +35,8 @@ impl Typed {
         let cast = Cast::new(&self.ty, to, is_explicit)?;
         let is_unchanged = self.ty == *to
             || self.ty.unbounded() == *to
-            || matches!((&self.ty, to), (Type::Varchar(_), Type::Text) | (Type::Int2 | Type::Int4, Type::Int8));
+            || matches!((&self.ty, to), (Type::Varchar(_), Type::Text) | (Type::Int2 | Type::Int4, Type::Int8))
+            || self.ty.is_integer() && matches!(to, Type::Wide { scale: 0, .. });
         let expr = match self.expr {
             expr if is_unchanged => expr,
             Expr::Constant(value) => Expr::Constant(cast.apply(value, context).ok()?),

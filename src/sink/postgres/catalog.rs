@@ -25,8 +25,10 @@ pub(super) fn resolve(connection: &Connection, name: &TableName) -> Result<Resol
         SELECT schema, quote_ident(schema) || '.' || quote_ident($2), EXISTS (SELECT 1 FROM found WHERE relname = $2), EXISTS (SELECT 1 FROM found)
         FROM (SELECT coalesce((SELECT nspname FROM found WHERE relname = $2), $1, current_schema()::text, 'public') AS schema) chosen";
     let table = &name.table;
-    let row = connection
-        .query_one(sql, &[(&name.schema, Pg::TEXT), (&table.name, Pg::TEXT), (&table.as_written, Pg::TEXT)])?;
+    let row = connection.query_one(
+        sql,
+        &[(&name.schema.as_ref().map(|it| &it.name), Pg::TEXT), (&table.name, Pg::TEXT), (&table.as_written, Pg::TEXT)],
+    )?;
     let (exists, exists_as_written): (bool, bool) = (row.get(2), row.get(3));
     if exists_as_written && !exists {
         let quoted = quote_identifier(&table.as_written);
@@ -35,7 +37,11 @@ pub(super) fn resolve(connection: &Connection, name: &TableName) -> Result<Resol
             table.as_written, table.name
         )));
     }
-    Ok(Resolved { name: TableName { schema: row.get(0), table: table.clone() }, sql: row.get(1), exists })
+    Ok(Resolved {
+        name: TableName { schema: Some(crate::model::Identifier::exactly(row.get(0))), table: table.clone() },
+        sql: row.get(1),
+        exists,
+    })
 }
 
 /// The output table.
@@ -147,6 +153,7 @@ fn columns(
         let refuses_null = described.is_not_null || row.get(5) && !rows_can_change;
         Ok((
             Column {
+                environment: None,
                 name: row.get(0),
                 ty: described.ty,
                 type_id: row.get(1),

@@ -5,13 +5,14 @@ use std::pin::pin;
 
 use bytes::{Bytes, BytesMut};
 use futures_util::SinkExt;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Row, SimpleQueryMessage};
 
-use super::{connect, patience, sqlstate};
+use super::{connect, sqlstate};
 use crate::config::Database;
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::Result;
+use crate::sink::patience;
 
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 pub(super) type PgResult<T> = Result<T, tokio_postgres::Error>;
@@ -23,9 +24,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn open(database: &Database) -> Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().build();
-        let runtime =
-            runtime.map_err(|error| Error::new(ErrorKind::Other, format!("cannot start a connection: {error}")))?;
+        let runtime = patience::runtime()?;
         let client = runtime.block_on(connect::connect(database))?;
         Ok(Self { client, runtime })
     }
@@ -33,11 +32,7 @@ impl Connection {
     /// Runs `work`, and leaves what the server said of it to the caller. After an error here, the
     /// connection is of no more use.
     pub(super) fn attempt<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        let wait = patience::current();
-        self.runtime.block_on(async { tokio::time::timeout(wait, work).await }).map_err(|_| {
-            patience::note_time_out(wait);
-            Error::new(ErrorKind::Stale, format!("the database has not answered for {} seconds", wait.as_secs()))
-        })
+        patience::wait_for(&self.runtime, work)
     }
 
     pub(super) fn run<T>(&self, work: impl Future<Output = PgResult<T>>) -> Result<T> {

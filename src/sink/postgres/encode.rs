@@ -144,7 +144,7 @@ fn parameter_types(ty: &Type) -> (Pg, Pg) {
         Type::Bytea => (Pg::BYTEA_ARRAY, Pg::BYTEA),
         Type::Json => (Pg::JSON_ARRAY, Pg::JSON),
         Type::Jsonb => (Pg::JSONB_ARRAY, Pg::JSONB),
-        Type::Text | Type::Enum(_) | Type::Array(_) | Type::Other(_) => (Pg::TEXT_ARRAY, Pg::TEXT),
+        _ => (Pg::TEXT_ARRAY, Pg::TEXT),
     }
 }
 

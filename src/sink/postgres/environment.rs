@@ -16,6 +16,7 @@ pub(super) fn read(connection: &Connection, version: i32) -> Result<Environment>
     let is_utc = ["UTC", "Etc/UTC", "GMT", "Etc/GMT"].contains(&row.get(0));
     Ok(Environment {
         zone: if is_utc { Zone::utc() } else { zone(connection)? },
+        runs_sql: true,
         is_utf8: row.get(1),
         iso_dates: row.get(2),
         short_floats: extra_float_digits == 0 || extra_float_digits > 0 && version >= 120_000,

@@ -146,16 +146,17 @@ impl Encoder for TableLoader {
         out.extend((self.layout.fields.len() as u16).to_be_bytes());
     }
 
-    fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>) {
+    fn write_value(&self, field: usize, value: &Value<'_>, out: &mut Vec<u8>) -> Result<(), Box<str>> {
         let ty = &self.layout.field(field).ty;
         match value {
             Value::Array(_) if self.sends_as_text(field) => encode::put_bytes(value.to_string().as_bytes(), out),
             Value::Array(elements) => encode::put_array(elements, ty.element(), self.element_id(field), out),
             _ => encode::put_value(value, ty, 0, out),
-        }
+        };
+        Ok(())
     }
 
-    fn write_absent(&self, out: &mut Vec<u8>) {
+    fn write_absent(&self, _: usize, out: &mut Vec<u8>) {
         out.extend_from_slice(&encode::ABSENT);
     }
 

@@ -3,6 +3,7 @@
 //! Bookkeeping SQL keeps to what 9.4 has, and nothing outlives a transaction on a connection, so
 //! that Greenplum 6 and poolers in transaction mode can take it.
 
+mod abandoned;
 mod access;
 mod bridge;
 mod bridge_sql;
@@ -18,7 +19,6 @@ mod ledger;
 mod loader;
 mod offsets;
 mod oracle;
-mod patience;
 mod rejects;
 mod schema;
 mod sqlstate;
@@ -34,7 +34,9 @@ use chrono::{DateTime, Utc};
 use self::catalog::Relation;
 use self::connection::Connection;
 use self::schema::Books;
-use super::{BridgeAccess, ClaimRequest, Inspector, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject};
+use super::{
+    BridgeAccess, BridgeHost, ClaimRequest, Inspector, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject,
+};
 use crate::config::{Bridge, Database, Job, Mapping, MessageFormat};
 use crate::model::{
     Claim, Column, ColumnDefault, Environment, Error, ErrorKind, Identifier, Input, Layout, NamedType, Progress,
@@ -149,6 +151,7 @@ impl Sink for Postgres {
                 refuses_null: false,
                 default: ColumnDefault::None,
                 was_added: true,
+                environment: None,
             });
             relation.element_ids.push(0);
         }
@@ -170,21 +173,8 @@ impl Sink for Postgres {
         access::check(self)
     }
 
-    fn bridge_identity(&self, bridge: &Bridge) -> Result<[String; 3]> {
-        bridge::identity(self, bridge)
-    }
-
-    fn create_bridge(
-        &self,
-        bridge: &Bridge,
-        format: &MessageFormat,
-        access: &BridgeAccess,
-    ) -> Result<Vec<(String, bool)>> {
-        bridge::create(self, bridge, format, access)
-    }
-
-    fn check_bridge(&self, bridge: &Bridge) -> Result<()> {
-        bridge::probe(&self.connection, bridge)
+    fn bridge_host(&self) -> Option<&dyn BridgeHost> {
+        Some(self)
     }
 
     fn may_have_rows(&self) -> Result<bool> {
@@ -204,7 +194,7 @@ impl Sink for Postgres {
     }
 
     fn end_abandoned(&self) -> Result<()> {
-        patience::end_abandoned(&self.connection, &self.books.job_id)
+        abandoned::end_abandoned(&self.connection, &self.books.job_id)
     }
 
     fn totals(&self) -> Result<BTreeMap<String, i64>> {
@@ -237,5 +227,24 @@ impl Sink for Postgres {
 
     fn take_rejects(&self, places: &mut VecDeque<(Vec<RejectPlace>, i64)>) -> Result<Vec<StoredReject>> {
         rejects::take_page(&self.connection, &self.books, places)
+    }
+}
+
+impl BridgeHost for Postgres {
+    fn bridge_identity(&self, bridge: &Bridge) -> Result<[String; 3]> {
+        bridge::identity(self, bridge)
+    }
+
+    fn create_bridge(
+        &self,
+        bridge: &Bridge,
+        format: &MessageFormat,
+        access: &BridgeAccess,
+    ) -> Result<Vec<(String, bool)>> {
+        bridge::create(self, bridge, format, access)
+    }
+
+    fn check_bridge(&self, bridge: &Bridge) -> Result<()> {
+        bridge::probe(&self.connection, bridge)
     }
 }

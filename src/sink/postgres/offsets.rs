@@ -10,7 +10,7 @@ use tokio_postgres::{Client, Row};
 
 use super::connection::{Connection, PgResult};
 use super::schema::{Books, FORMAT_VERSION, OF_JOB};
-use super::{patience, rejects};
+use super::{abandoned, rejects};
 use crate::model::{Advance, Claim, Error, ErrorKind, Offset, Partition, Position, Progress, Result, Watermark};
 use crate::sink::ClaimRequest;
 
@@ -144,7 +144,7 @@ pub(super) fn claim(
         WHERE {OF_JOB} AND owner_epoch = {epoch}::bigint RETURNING {}",
         books.offsets, set_position(books), claim_columns(books)
     );
-    connection.execute(&patience::begin(&books.job_id, books.version))?;
+    connection.execute(&abandoned::begin(&books.job_id, books.version))?;
     let rows = connection.query(&sql, &books.parameters(&[(&values, Pg::JSONB), (&owner, Pg::TEXT)]))?;
     if rows.len() != requests.len() {
         return Err(Error::new(ErrorKind::Stale, "another loader claimed the partitions at the same moment"));

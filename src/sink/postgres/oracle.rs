@@ -9,7 +9,7 @@ use super::catalog::ADDED;
 use super::connection::{Connection, PgResult};
 use super::encode::{self, Columns};
 use super::loader::TableLoader;
-use super::{defaults, patience, sqlstate};
+use super::{abandoned, defaults, sqlstate};
 use crate::model::{Error, ErrorKind, Question, Result, Type, quote_identifier};
 use crate::sink::{Answer, Oracle};
 
@@ -113,7 +113,7 @@ impl Oracle for PostgresOracle {
         };
         let sql = format!(
             "{}; {} COMMIT",
-            patience::begin(&books.job_id, books.version),
+            abandoned::begin(&books.job_id, books.version),
             columns.iter().map(add).collect::<String>()
         );
         self.connection.execute(&sql).map_err(|error| error.context(format_args!("cannot add a column to {table}")))

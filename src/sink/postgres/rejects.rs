@@ -1,6 +1,6 @@
 //! The reject table: adding to it, and reading it back for a replay.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use bytes::BufMut;
 use chrono::{DateTime, Utc};
@@ -11,12 +11,8 @@ use super::encode::put_value;
 use super::offsets::offset_in;
 use super::schema::{Books, FORMAT_VERSION, OF_JOB};
 use crate::model::{Error, ErrorKind, Offset, OwnedMessage, Partition, Reject, Result, Type, Value};
+use crate::sink::rejects::{self, GAP, Kept};
 use crate::sink::{ClaimRequest, RejectPlace, StoredReject};
-
-/// How the reason starts in a row that notes a gap, not a message.
-const GAP: &str = "lost: ";
-const PAGE_ROWS: usize = 10_000;
-const PAGE_BYTES: i64 = 16 << 20;
 
 /// Messages that `--skip-lost` gave up are noted among the rejects, with no payload.
 pub(super) fn record_gaps(connection: &Connection, books: &Books, requests: &[&ClaimRequest]) -> Result<()> {
@@ -85,14 +81,8 @@ pub(super) fn take_page(
     books: &Books,
     places: &mut VecDeque<(Vec<RejectPlace>, i64)>,
 ) -> Result<Vec<StoredReject>> {
-    let mut bytes = 0;
-    let fitting = places.iter().take(PAGE_ROWS).take_while(|(_, size)| {
-        bytes += size;
-        bytes < PAGE_BYTES
-    });
-    let count = fitting.count();
-    let mut page: HashMap<RejectPlace, Vec<RejectPlace>> =
-        places.drain(..count.max(1)).map(|(same, _)| (same[0].clone(), same)).collect();
+    let count = rejects::page_length(places);
+    let mut page = rejects::take_page(places, count);
     let sql = format!(
         "SELECT ctid::text || ' ' || xmin::text, topic, partition_id, message_offset::text AS written, part, payload, message_key, message_time, coalesce(headers, '{{}}')
         FROM {} WHERE {AT_PLACES} ORDER BY topic, partition_id, message_offset, part",
@@ -100,20 +90,18 @@ pub(super) fn take_page(
     );
     let rows = connection.query(&sql, &[(&page.keys().collect::<Vec<_>>(), Pg::TEXT_ARRAY)])?;
     let stored = |row: &tokio_postgres::Row| {
-        let headers: Vec<Option<Vec<u8>>> = row.get(8);
-        let headers =
-            headers.chunks_exact(2).map(|pair| (pair[0].clone().unwrap_or_default(), pair[1].clone())).collect();
+        let headers = rejects::paired(row.get(8));
         let timestamp = row.get::<_, Option<DateTime<Utc>>>(7).map(|time| time.timestamp_micros());
         let (message, part) =
             (OwnedMessage { value: row.get(5), key: row.get(6), headers, timestamp }, row.get::<_, i32>(4) as u32);
-        Ok(StoredReject {
-            places: page.remove(row.get::<_, &str>(0)).unwrap_or_default(),
-            partition: Partition { topic: row.get(1), id: row.get(2) },
-            offset: offset_in(row, 3)?,
-            is_part: part > 0 || message.value.as_ref().is_some_and(Vec::is_empty),
+        let places = page.remove(row.get::<_, &str>(0)).unwrap_or_default();
+        Ok(StoredReject::new(
+            places,
+            Partition { topic: row.get(1), id: row.get(2) },
+            offset_in(row, 3)?,
             part,
             message,
-        })
+        ))
     };
     rows.iter().map(stored).collect()
 }
@@ -138,17 +126,13 @@ impl<'a> RejectRows<'a> {
         Self { books, bytes: Vec::new() }
     }
 
-    /// With `hides_values`, the payload only says whether to look for the whole message or a part of it.
-    pub(super) fn add(&mut self, Reject { message, part, is_part, payload, reason }: &Reject<'_>, hides_values: bool) {
+    pub(super) fn add(&mut self, reject @ Reject { message, part, reason, .. }: &Reject<'_>, hides_values: bool) {
         fn bytes(bytes: Option<&[u8]>) -> Value<'_> {
             bytes.map_or(Value::Null, |bytes| Value::Bytes(bytes.into()))
         }
-        let headers = message.headers().into_iter().flat_map(|header| [bytes(Some(header.name)), bytes(header.value)]);
-        let time = message.timestamp().map_or(Value::Null, Value::Timestamptz);
-        let content = match hides_values {
-            true => [bytes(is_part.then_some(&[])), Value::Null, time, Value::Null],
-            false => [bytes(*payload), bytes(message.key()), time, Value::Array(headers.collect())],
-        };
+        let Kept { payload, key, time, headers } = Kept::of(reject, hides_values);
+        let headers = headers.map_or(Value::Null, |headers| Value::Array(headers.into_iter().map(bytes).collect()));
+        let content = [bytes(payload), bytes(key), time.map_or(Value::Null, Value::Timestamptz), headers];
         self.add_row(message.partition, message.offset(), *part, reason, content);
     }
 

@@ -8,9 +8,9 @@ use tokio_postgres::Client;
 use super::connection::{self, Connection, PgResult, first_row};
 use super::defaults::{Stretch, stretches};
 use super::loader::TableLoader;
-use super::{keys, ledger, patience, sqlstate};
+use super::{abandoned, keys, ledger, sqlstate};
 use crate::model::{Error, ErrorKind, Partition, Result};
-use crate::sink::{Changes, KnownKey, Ledger, Writer, Written};
+use crate::sink::{Changes, KnownKey, Ledger, Writer, Written, patience};
 
 pub(super) struct PostgresWriter {
     connection: Connection,
@@ -96,7 +96,7 @@ impl Writer for PostgresWriter {
         let client = &self.connection.client;
         let (mut sent, started) = (0, Instant::now());
         // Nothing may be on its way before this has succeeded, or it could commit alone.
-        self.connection.execute(&patience::begin(&self.loader.books.job_id, self.loader.books.version))?;
+        self.connection.execute(&abandoned::begin(&self.loader.books.job_id, self.loader.books.version))?;
         let outcome = self.connection.attempt(async {
             let Some(kept_out) = self.send(changes, &mut sent).await? else { return Ok(None) };
             Ok(Some((kept_out, client.simple_query(&self.settle).await?)))

@@ -1,7 +1,6 @@
 //! Logs in as libpq would: each server in turn, with its `sslmode` and its password file.
 
 mod password_file;
-mod tls;
 
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use tokio_postgres::{Client, Config};
 use super::sqlstate;
 use crate::config::{Database, SslMode};
 use crate::model::{Error, ErrorKind, Result};
+use crate::sink::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -30,12 +30,23 @@ pub(super) fn address(database: &Database) -> String {
     format!("{}/{}", servers.join(","), database.name)
 }
 
+fn connector(database: &Database, mode: SslMode) -> Result<MakeTlsConnector> {
+    let (mut builder, checks_name) = tls::builder(database, mode)?;
+    postgres_openssl::set_postgresql_alpn(&mut builder).map_err(tls::broken)?;
+    let mut connector = MakeTlsConnector::new(builder.build());
+    connector.set_callback(move |connection, _| {
+        connection.set_verify_hostname(checks_name);
+        Ok(())
+    });
+    Ok(connector)
+}
+
 /// Must run on the runtime that will drive the connection.
 pub(super) async fn connect(database: &Database) -> Result<Client> {
     let (mut kind, mut reasons) = (ErrorKind::TargetDown, Vec::new());
     for (index, (host, port)) in database.servers.iter().enumerate() {
         let mode = if host.starts_with('/') { SslMode::Disable } else { database.ssl_mode };
-        let error = match negotiate(login(database, index)?, mode, tls::connector(database, mode)?).await {
+        let error = match negotiate(login(database, index)?, mode, connector(database, mode)?).await {
             Ok(client) => return Ok(client),
             Err(error) if database.servers.len() > 1 => error.context(format_args!("{host}:{port}")),
             Err(error) => error,

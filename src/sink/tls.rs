@@ -10,19 +10,18 @@ use openssl::pkey::PKey;
 use openssl::ssl::{SslConnector, SslConnectorBuilder, SslFiletype, SslMethod, SslVerifyMode};
 use openssl::x509::store::{X509Lookup, X509StoreBuilder};
 use openssl::x509::verify::X509VerifyFlags;
-use postgres_openssl::MakeTlsConnector;
 
 use crate::config::{Database, SslMode};
 use crate::model::{Error, ErrorKind, Result};
 
 /// The files are read for each connection, so a renewed certificate needs no restart.
-pub(super) fn connector(database: &Database, mode: SslMode) -> Result<MakeTlsConnector> {
-    let broken = |error: ErrorStack| Error::new(ErrorKind::Other, format!("cannot start TLS: {error}"));
+///
+/// It also says whether to check the server's name.
+pub(super) fn builder(database: &Database, mode: SslMode) -> Result<(SslConnectorBuilder, bool)> {
     let mut builder = SslConnector::builder(SslMethod::tls_client()).map_err(broken)?;
     if mode == SslMode::Disable {
-        return Ok(MakeTlsConnector::new(builder.build()));
+        return Ok((builder, false));
     }
-    postgres_openssl::set_postgresql_alpn(&mut builder).map_err(broken)?;
     let own_roots = database.ssl_root_cert.as_deref();
     if let Some(roots) = own_roots {
         builder.set_cert_store(X509StoreBuilder::new().map_err(broken)?.build());
@@ -40,14 +39,12 @@ pub(super) fn connector(database: &Database, mode: SslMode) -> Result<MakeTlsCon
         let (key, password) = (database.ssl_key.as_ref().unwrap_or(certificate), database.ssl_password.as_deref());
         use_file("sslkey", key, |path| set_key(&mut builder, path, password.unwrap_or_default()))?;
     }
-    let mut connector = MakeTlsConnector::new(builder.build());
     // Anybody can get a certificate from a public authority, so those count only for the right name.
-    let checks_name = mode == SslMode::VerifyFull || own_roots.is_none();
-    connector.set_callback(move |connection, _| {
-        connection.set_verify_hostname(checks_name);
-        Ok(())
-    });
-    Ok(connector)
+    Ok((builder, mode == SslMode::VerifyFull || own_roots.is_none()))
+}
+
+pub(super) fn broken(error: ErrorStack) -> Error {
+    Error::new(ErrorKind::Other, format!("cannot start TLS: {error}"))
 }
 
 type Outcome = Result<(), Box<dyn StdError>>;
