@@ -46,7 +46,9 @@ pub(super) fn run(config: Config, verbose: bool, announce: impl FnOnce(&str) -> 
     let home = Home::deploy(&config)?;
     let _lock = home.lock()?;
     let log = Arc::new(File::options().create(true).append(true).open(home.log()).map_err(trouble(&home.log()))?);
-    logging::start(verbose, move |line| drop((writeln!(&*log, "{line}"), writeln!(io::stderr(), "{line}"))));
+    logging::start(verbose, logging::LogFormat::Text, move |line| {
+        drop((writeln!(&*log, "{line}"), writeln!(io::stderr(), "{line}")))
+    });
     config.remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
     let (certificate, key) = config.certificate.clone().unwrap_or((home.certificate(), home.certificate()));
     let gate = Gate::new(home.secret()?, &certificate, &key)?;

@@ -2,14 +2,18 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use super::logging::LogFormat;
 use crate::command::init::Request;
+use crate::command::lag_limit::LagLimit;
 use crate::config::{Cluster, parse_time};
 use crate::model::{Error, Result, Start};
+use crate::observe::parse_address;
 use crate::pipeline::{LoadOptions, Moves};
 
 /// Loads JSON from Kafka into typed PostgreSQL columns, exactly once.
@@ -21,6 +25,9 @@ pub(super) struct Arguments {
     /// Log each commit, each reject and what the Kafka client reports
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// How to write logs and errors to standard error
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
 }
 
 #[derive(Subcommand)]
@@ -37,6 +44,20 @@ pub(super) enum Command {
     Check {
         /// The job's TOML file
         config: PathBuf,
+        /// Print the report as JSON
+        #[arg(long)]
+        json: bool,
+        /// Exit with 8 if the job is further behind: in messages (10000) or in time (5min)
+        #[arg(long, value_name = "LAG")]
+        max_lag: Option<LagLimit>,
+    },
+    /// Show rows written over time, column statistics, violations and rejects
+    Stats {
+        /// The job's TOML file
+        config: PathBuf,
+        /// Go into this column
+        #[arg(long, value_name = "NAME")]
+        column: Option<String>,
         /// Print the report as JSON
         #[arg(long)]
         json: bool,
@@ -74,6 +95,8 @@ pub(super) enum Command {
         #[arg(long)]
         topic: Option<String>,
     },
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -95,6 +118,9 @@ pub(super) struct LoadArguments {
     /// Go on past messages that Kafka no longer has, and record the gap
     #[arg(long, group = "move")]
     skip_lost: bool,
+    /// Serve metrics, health checks and the status page: a port on loopback, or ADDRESS:PORT
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    pub listen: Option<SocketAddr>,
 }
 
 #[derive(Args)]
@@ -131,6 +157,13 @@ impl InitArguments {
 impl Arguments {
     pub(super) fn from_environment() -> Self {
         Self::parse_from(env::args_os().map(with_two_dashes))
+    }
+
+    pub(super) fn completions(shell: clap_complete::Shell) -> String {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), "dgkafka", &mut script);
+        // A tab would be shown escaped.
+        String::from_utf8_lossy(&script).replace('\t', " ")
     }
 }
 

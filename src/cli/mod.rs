@@ -6,6 +6,7 @@ pub(crate) mod logging;
 mod preview;
 mod progress;
 mod report;
+mod stats;
 
 use std::fs::File;
 use std::io::{self, BufReader, Write};
@@ -13,10 +14,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use self::arguments::{Arguments, Command};
+use self::logging::LogFormat;
 use self::progress::Progress;
-use crate::command::{check, init, load, produce, setup};
+use crate::command::{self, check, init, load, produce, setup};
 use crate::config::Job;
-use crate::model::{Error, ErrorKind, Result, printable};
+use crate::model::{Error, ErrorKind, Result, printable, printable_json};
 use crate::{bridge, pipeline};
 
 pub fn main() -> ExitCode {
@@ -24,10 +26,17 @@ pub fn main() -> ExitCode {
     // Without it, the pool is made with no names when it is first used.
     let _ = rayon::ThreadPoolBuilder::new().thread_name(|_| "decoder".into()).build_global();
     let arguments = Arguments::from_environment();
-    let bar = progress::bar(matches!(arguments.command, Command::Load(_)));
+    let format = arguments.log_format;
+    let bar = progress::bar(matches!(arguments.command, Command::Load(_)) && format == LogFormat::Text);
     let above = bar.clone();
-    logging::start(arguments.verbose, move |line| drop(above.suspend(|| writeln!(io::stderr(), "{line}"))));
-    finish(run(arguments.command, bar))
+    logging::start(arguments.verbose, format, move |line| drop(above.suspend(|| writeln!(io::stderr(), "{line}"))));
+    match run(arguments.command, bar) {
+        Err(error) if format == LogFormat::Json => {
+            tracing::error!(exit_code = exit_code(&error), "{error}");
+            exit_code(&error).into()
+        }
+        outcome => finish(outcome),
+    }
 }
 
 pub(crate) fn finish(outcome: Result<()>) -> ExitCode {
@@ -35,7 +44,11 @@ pub(crate) fn finish(outcome: Result<()>) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     let _ = writeln!(io::stderr(), "error: {}", printable(&error.message));
-    ExitCode::from(match error.kind {
+    exit_code(&error).into()
+}
+
+fn exit_code(error: &Error) -> u8 {
+    match error.kind {
         ErrorKind::Other | ErrorKind::Stale => 1,
         ErrorKind::Config => 2,
         ErrorKind::Source | ErrorKind::SourceDown => 3,
@@ -43,21 +56,40 @@ pub(crate) fn finish(outcome: Result<()>) -> ExitCode {
         ErrorKind::DataLost => 5,
         ErrorKind::Fenced => 6,
         ErrorKind::ErrorLimit => 7,
-    })
+        ErrorKind::Lagging => 8,
+    }
+}
+
+fn as_json(report: &impl serde::Serialize) -> String {
+    printable_json(&format!("{:#}\n", serde_json::json!(report)))
 }
 
 fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
     match command {
         Command::Setup { config, alter } => show(&report::setup(&setup::run(&Job::read(&config)?, alter)?)),
-        Command::Check { config, json } => {
-            let found = check::run(&Job::read(&config)?);
-            show(&if json { format!("{:#}\n", serde_json::json!(found)) } else { report::check(&found) })?;
-            found.failure.map_or(Ok(()), |kind| Err(Error::new(kind, "the job cannot run; see the checks that failed")))
+        Command::Check { config, json, max_lag } => {
+            let found = check::run(&Job::read(&config)?, max_lag);
+            show(&if json { as_json(&found) } else { report::check(&found) })?;
+            match found.failure {
+                None => Ok(()),
+                Some(kind @ ErrorKind::Lagging) => Err(Error::new(kind, "the job is further behind than --max-lag")),
+                Some(kind) => Err(Error::new(kind, "the job cannot run; see the checks that failed")),
+            }
         }
+        Command::Stats { config, column, json } => {
+            let found = command::stats::run(&Job::read(&config)?, column.as_deref())?;
+            show(&match column.and(found.table.as_ref()) {
+                _ if json => as_json(&found),
+                Some(column) => stats::in_detail(column),
+                None => stats::overview(&found),
+            })
+        }
+        Command::Completions { shell } => show(&Arguments::completions(shell)),
         Command::Load(arguments) => {
             let job = bridge::with_brokers(Job::read(&arguments.config)?)?;
             let mut progress = Progress::new(bar);
-            let (last, outcome) = load::run(job, arguments.options(), |snapshot| progress.update(snapshot));
+            let (last, outcome) =
+                load::run(job, arguments.options(), arguments.listen, |snapshot| progress.update(snapshot));
             let elapsed = progress.finish();
             if last.lag.is_some() || outcome.is_ok() {
                 show(&report::summary(&last.counts, elapsed))?;

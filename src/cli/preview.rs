@@ -2,6 +2,7 @@
 
 use super::report::table;
 use crate::format::json;
+use crate::model::printable_json;
 use crate::pipeline::Previewed;
 
 const MAX_CELL_LETTERS: usize = 60;
@@ -10,7 +11,7 @@ pub(super) fn lines(messages: &[Previewed]) -> String {
     messages
         .iter()
         .filter_map(|message| serde_json::to_string(message).ok())
-        .map(|line| line.replace(['\n', '\r', '\t'], " ") + "\n")
+        .map(|line| printable_json(&line.replace(['\n', '\r', '\t'], " ")) + "\n")
         .collect()
 }
 

@@ -49,7 +49,14 @@ impl Progress {
             self.bar.set_position(now.counts.read);
             self.bar.set_message(format!("{loaded} loaded, {rejected} rejected, {rate}/s, lag {behind}"));
         } else if is_due && now != before {
-            tracing::info!("{loaded} loaded, {rejected} rejected, {} messages/s, lag {lag}", self.rate);
+            tracing::info!(
+                loaded,
+                rejected,
+                rate = self.rate,
+                lag,
+                "{loaded} loaded, {rejected} rejected, {} messages/s, lag {lag}",
+                self.rate
+            );
         }
     }
 

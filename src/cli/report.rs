@@ -10,10 +10,23 @@ use crate::command::check::Report;
 use crate::command::setup::Setup;
 use crate::mapping::{Filling, Place};
 use crate::model::{Counts, printable};
+use crate::observe::Expectation;
 
 /// Columns whose title is in `NUMERIC` are set to the right.
 pub(super) fn table<R: AsRef<[String]>>(titles: &[&str], rows: impl Iterator<Item = R>) -> String {
-    const NUMERIC: [&str; 7] = ["Partition", "Offset", "Committed", "Latest", "Lag", "Violations today", "In total"];
+    const NUMERIC: &[&str] = &[
+        "Partition",
+        "Offset",
+        "Committed",
+        "Latest",
+        "Lag",
+        "Violations today",
+        "In total",
+        "Density",
+        "Distinct",
+        "Count",
+        "Share",
+    ];
     let cell = |text: &str, title| {
         Cell::new_align(&printable(text), if NUMERIC.contains(title) { Alignment::RIGHT } else { Alignment::LEFT })
     };
@@ -39,6 +52,15 @@ fn columns(fillings: &[Filling]) -> String {
         [filling.column.clone(), or_dash(place), filling.mapping.clone().unwrap_or(unmapped.into())]
     };
     format!("[Columns]\n{}", table(&["Column", "Runs in", "Filled by"], fillings.iter().map(row)))
+}
+
+pub(super) fn expectations(all: &[Expectation]) -> Option<String> {
+    let row = |it: &Expectation| {
+        let action = format!("{:?}", it.action).to_lowercase();
+        [it.name.clone(), action, it.violations_today.to_string(), it.violations.to_string()]
+    };
+    let rows = table(&["Name", "Action", "Violations today", "In total"], all.iter().map(row));
+    (!all.is_empty()).then(|| format!("[Expectations]\n{rows}"))
 }
 
 pub(super) fn setup(setup: &Setup) -> String {
@@ -92,17 +114,7 @@ pub(super) fn check(report: &Report) -> String {
         format!("Lag = {}, Rejects = {}{cut}\n", or_dash(report.lag), or_dash(report.rejects)),
     ];
     blocks.extend((!report.columns.is_empty()).then(|| columns(&report.columns)));
-    let expectations = report.expectations.iter().map(|it| {
-        [
-            it.name.clone(),
-            format!("{:?}", it.action).to_lowercase(),
-            it.violations_today.to_string(),
-            it.violations.to_string(),
-        ]
-    });
-    let expectations =
-        format!("[Expectations]\n{}", table(&["Name", "Action", "Violations today", "In total"], expectations));
-    blocks.extend((!report.expectations.is_empty()).then_some(expectations));
+    blocks.extend(expectations(&report.expectations));
     blocks.push(format!("[Checks]\n{}", table(&["Check", "Result", "Detail"], checks)));
     blocks.join("\n")
 }

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::lag_limit::LagLimit;
 use crate::bridge;
-use crate::config::{Action, Job, Sharing};
+use crate::config::{Job, Sharing};
 use crate::mapping::Filling;
-use crate::model::{Counts, Error, ErrorKind, Extent, Offset, Position, Progress, Result};
+use crate::model::{Error, ErrorKind, Extent, Offset, Position, Progress, Result};
+use crate::observe::{Expectation, totals_and_violations};
 use crate::pipeline::{self, Moves, Purpose};
-use crate::sink::{self, Sink};
+use crate::sink::{self, ClaimRequest, Sink};
 use crate::source::{self, Source};
 
 /// As JSON, this is what `--json` prints.
@@ -40,14 +42,6 @@ pub struct Check {
     /// `None` if it could not be tried, because another failed.
     pub ok: Option<bool>,
     pub detail: String,
-}
-
-#[derive(Serialize)]
-pub struct Expectation {
-    pub name: String,
-    pub action: Action,
-    pub violations_today: i64,
-    pub violations: i64,
 }
 
 #[derive(Serialize)]
@@ -108,17 +102,7 @@ impl Report {
             sink.progress()
         });
         let stored = self.note("rights", stored, |_| "the job's tables exist and can be written".into());
-        for rule in job.output.shaping.rules.iter().filter(|rule| rule.is_expectation()) {
-            let [violations_today, violations] =
-                Counts::violation_names(&rule.name).map(|name| self.totals.get(&name).copied().unwrap_or(0));
-            self.expectations.push(Expectation {
-                name: rule.name.clone(),
-                action: rule.action,
-                violations_today,
-                violations,
-            });
-        }
-        self.totals.retain(|name, _| !name.contains(' '));
+        (self.totals, self.expectations) = totals_and_violations(job, std::mem::take(&mut self.totals));
         let prepared = sink.map(|sink| pipeline::prepare(job, sink, Purpose::Load));
         let prepared =
             self.note("mappings", prepared, |prepared| format!("rows go in by {}", prepared.loader.method()));
@@ -126,30 +110,21 @@ impl Report {
         stored
     }
 
-    fn list_offsets(
-        &mut self,
-        source: Option<&(Box<dyn Source>, Vec<Extent>)>,
-        stored: Vec<Progress>,
-        starts: Option<Vec<Option<Position>>>,
-    ) {
-        if let Some((source, extents)) = source {
-            let (published, timestamp) = (source.published(extents).unwrap_or_default(), Utc::now());
-            let row = |(index, extent): (usize, &Extent)| {
-                let recorded = stored.iter().find(|it| it.partition == extent.partition).map(|it| it.position);
-                let position =
-                    recorded.or_else(|| *starts.as_ref()?.get(index)?).unwrap_or(Position::at(extent.offsets().start));
-                InKafka {
-                    topic: extent.partition.topic.clone(),
-                    partition: extent.partition.id.clone(),
-                    committed: published.get(index).copied().flatten(),
-                    latest: extent.offsets().end,
-                    timestamp,
-                    lag: self.output_table.as_ref().and(extent.lag(position)).map(|lag| lag as i64),
-                }
-            };
-            self.kafka = extents.iter().enumerate().map(row).collect();
-            self.lag = self.kafka.iter().map(|row| row.lag).sum();
-        }
+    fn list_lags(&mut self, source: &dyn Source, extents: &[Extent], places: &[(&Extent, Position)]) {
+        let (published, timestamp) = (source.published(extents).unwrap_or_default(), Utc::now());
+        let row = |(index, (extent, position)): (usize, &(&Extent, Position))| InKafka {
+            topic: extent.partition.topic.clone(),
+            partition: extent.partition.id.clone(),
+            committed: published.get(index).copied().flatten(),
+            latest: extent.offsets().end,
+            timestamp,
+            lag: self.output_table.as_ref().and(extent.lag(*position)).map(|lag| lag as i64),
+        };
+        self.kafka = places.iter().enumerate().map(row).collect();
+        self.lag = self.kafka.iter().map(|row| row.lag).sum();
+    }
+
+    fn list_recorded(&mut self, stored: Vec<Progress>) {
         let row = |it: Progress| Recorded {
             topic: it.partition.topic,
             partition: it.partition.id,
@@ -162,7 +137,17 @@ impl Report {
     }
 }
 
-pub fn run(job: &Job) -> Report {
+/// Where a load would go on from in each partition.
+fn places<'a>(extents: &'a [Extent], stored: &[Progress], requests: &[ClaimRequest]) -> Vec<(&'a Extent, Position)> {
+    let place = |extent: &'a Extent| {
+        let recorded = stored.iter().find(|it| it.partition == extent.partition).map(|it| it.position);
+        let start = || requests.iter().find(|it| it.extent.partition == extent.partition)?.move_to;
+        (extent, recorded.or_else(start).unwrap_or(Position::at(extent.offsets().start)))
+    };
+    extents.iter().map(place).collect()
+}
+
+pub fn run(job: &Job, max_lag: Option<LagLimit>) -> Report {
     let sink = sink::open(job);
     let names = sink.as_ref().ok().map(|sink| sink.names());
     let mut report = Report {
@@ -185,12 +170,21 @@ pub fn run(job: &Job) -> Report {
         _ => None,
     };
     let requests = report.note("offsets", requests, |_| "every partition has a place to go on from".into());
-    let starts = requests.map(|requests| requests.iter().map(|request| request.move_to).collect());
-    report.list_offsets(source.as_ref(), stored.unwrap_or_default(), starts);
+    let stored = stored.unwrap_or_default();
+    let mut verdict = None;
+    if let Some((source, extents)) = &source {
+        let places = places(extents, &stored, requests.as_deref().unwrap_or_default());
+        report.list_lags(&**source, extents, &places);
+        verdict = max_lag.filter(|_| requests.is_some()).map(|limit| limit.check(&**source, &places));
+    }
+    report.list_recorded(stored);
     if let Some(bridge) = job.bridge.as_ref().filter(|bridge| bridge.has_tables()) {
         report.note("bridge", sink.and_then(|sink| Some(sink.bridge_host()?.check_bridge(bridge))), |()| {
             format!("the database reaches xdrive at {}:{}", bridge.host, bridge.port)
         });
+    }
+    if max_lag.is_some() {
+        report.note("lag", verdict, String::clone);
     }
     report.ok = report.failure.is_none();
     report

@@ -2,6 +2,8 @@
 
 pub mod check;
 pub mod init;
+pub mod lag_limit;
 pub mod load;
 pub mod produce;
 pub mod setup;
+pub mod stats;

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Fenced,
     /// More messages were rejected than the job allows.
     ErrorLimit,
+    /// The job is further behind than the user allows.
+    Lagging,
     Other,
 }
 

@@ -26,6 +26,6 @@ pub use name::{Identifier, TableName, quote_identifier, quote_literal};
 pub use offset::Offset;
 pub use position::{Advance, Claim, Partition, Position, Progress, Start, Watermark};
 pub use table::{Column, ColumnDefault, NamedType, Table};
-pub use text::{excerpt, printable};
+pub use text::{excerpt, printable, printable_json};
 pub use types::{EnumType, Type};
 pub use value::{MICROS_PER_DAY, MICROS_PER_SECOND, POSTGRES_EPOCH_DAYS, POSTGRES_EPOCH_MICROS, Value, Wide};

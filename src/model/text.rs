@@ -8,6 +8,12 @@ pub fn excerpt(value: &str) -> String {
     }
 }
 
+/// JSON that cannot steer a terminal, and means the same. Its encoder leaves DEL and the C1 controls as they are.
+pub fn printable_json(json: &str) -> String {
+    let is_raw = |letter: char| letter.is_control() && letter >= '\x7f';
+    json.chars().map(|it| if is_raw(it) { format!("\\u{:04x}", u32::from(it)) } else { it.into() }).collect()
+}
+
 /// Text that cannot steer a terminal. Line breaks stay.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

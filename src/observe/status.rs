@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::vitals::Vitals;
 use crate::model::{Advance, Claim, Counts, Extent, Offset, Partition, Position, Progress};
@@ -19,12 +19,17 @@ struct State {
     batches: u64,
     committed: HashMap<Partition, Position>,
     extents: HashMap<Partition, Extent>,
+    surveyed: Option<Instant>,
     has_begun: bool,
     /// Commits whose answer never came, each with one of its advances.
     doubts: Vec<(Advance, Counts)>,
 }
 
 impl State {
+    fn places(&self) -> impl Iterator<Item = (&Extent, Position)> {
+        self.committed.iter().filter_map(|(partition, at)| Some((self.extents.get(partition)?, *at)))
+    }
+
     /// Under one epoch, only the doubtful commit itself can have moved the position to its end.
     fn settle(&mut self, partition: &Partition, position: Position, owner_epoch: i64) {
         let has_succeeded = |(Advance { claim, to, .. }, _): &mut (Advance, Counts)| {
@@ -76,7 +81,9 @@ impl Status {
     }
 
     pub fn note_ends(&self, extents: &[Extent]) {
-        self.state().extents = extents.iter().map(|extent| (extent.partition.clone(), extent.clone())).collect();
+        let mut state = self.state();
+        state.surveyed = Some(Instant::now());
+        state.extents = extents.iter().map(|extent| (extent.partition.clone(), extent.clone())).collect();
     }
 
     pub fn note_commit<'a>(&self, advances: impl Iterator<Item = &'a Advance>, counts: Counts) {
@@ -94,15 +101,25 @@ impl Status {
         self.state().committed.clone().into_iter().collect()
     }
 
+    pub(super) fn since_survey(&self) -> Option<Duration> {
+        self.state().surveyed.map(|time| time.elapsed())
+    }
+
+    /// This loader's partitions, in order.
+    pub(super) fn places(&self) -> Vec<(Extent, Position)> {
+        let mut places: Vec<_> = self.state().places().map(|(extent, at)| (extent.clone(), at)).collect();
+        places.sort_by(|a, b| a.0.partition.cmp(&b.0.partition));
+        places
+    }
+
     pub fn finished_shards(&self) -> usize {
         self.state().committed.values().filter(|position| position.is_finished).count()
     }
 
     pub fn snapshot(&self) -> Snapshot {
         let state = self.state();
-        let places = || state.committed.iter().filter_map(|(partition, at)| Some((state.extents.get(partition)?, *at)));
-        let lag = state.has_begun.then(|| places().filter_map(|(extent, at)| extent.lag(at)).sum());
-        let behind = places().filter_map(|(extent, at)| extent.behind(at)).max();
+        let lag = state.has_begun.then(|| state.places().filter_map(|(extent, at)| extent.lag(at)).sum());
+        let behind = state.places().filter_map(|(extent, at)| extent.behind(at)).max();
         Snapshot { counts: state.counts, batches: state.batches, lag, behind }
     }
 }

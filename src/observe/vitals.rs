@@ -19,7 +19,7 @@ pub struct Vitals {
     signs: Mutex<Signs>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Signs {
     pub retries: BTreeMap<&'static str, u64>,
     pub last_fault: Option<Fault>,

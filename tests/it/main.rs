@@ -6,6 +6,7 @@ mod commands;
 mod delivery;
 mod faults;
 mod harness;
+mod observe;
 mod oracle;
 mod secure;
 mod shaping;

@@ -13,7 +13,7 @@ use crate::harness::{Job, Message};
 
 impl Job {
     /// `conditions` are a name, what is expected, and the action.
-    fn expect_that(&mut self, conditions: &[[&str; 3]]) -> &mut Self {
+    pub(crate) fn expect_that(&mut self, conditions: &[[&str; 3]]) -> &mut Self {
         let table = |texts: &[&str; 3]| {
             toml::Table::from_iter(
                 ["name", "expect", "on_violation"]
