@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::model::{Partition, Result};
+use crate::model::{Partition, Result, Type};
 
 /// Of a value, in characters, and of a reject's payload, in bytes. A sink gives a little more of a
 /// longer one, or any text of that length.
@@ -37,9 +37,29 @@ pub enum Order {
     Text,
 }
 
+impl Order {
+    pub(super) fn of(ty: &Type) -> Option<Self> {
+        match ty {
+            _ if ty.is_number() => Some(Self::Number),
+            _ if ty.is_dated() => Some(Self::Time),
+            _ if ty.is_text() || matches!(ty, Type::Time(_)) => Some(Self::Text),
+            _ => None,
+        }
+    }
+}
+
 pub struct Sample<T> {
     pub rows: Vec<T>,
     pub coverage: Coverage,
+}
+
+impl<T> Sample<T> {
+    /// From a query that was limited to one row more than `wanted`.
+    pub(super) fn first(mut rows: Vec<T>, wanted: usize) -> Self {
+        let coverage = if rows.len() > wanted { Coverage::First } else { Coverage::All };
+        rows.truncate(wanted);
+        Self { rows, coverage }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,6 +67,10 @@ pub struct Sample<T> {
 pub enum Coverage {
     All,
     Random {
+        estimated_total: u64,
+    },
+    /// Stretches of rows, at even distances.
+    Spread {
         estimated_total: u64,
     },
     /// There are more, but the database cannot pick among them cheaply.

@@ -80,9 +80,7 @@ pub trait Sink {
     fn totals(&self) -> Result<BTreeMap<String, i64>>;
     /// `None` if the user may not read them.
     fn reject_count(&self) -> Result<Option<i64>>;
-    fn inspector(&self) -> Option<&dyn Inspector> {
-        None
-    }
+    fn inspector(&self) -> &dyn Inspector;
 
     fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>>;
     /// Forgets some of the keys with this prefix whose last time is `before`, or any. True if none is left.

@@ -4,6 +4,7 @@ import { barChart, lineChart, shareBar } from "./charts.js";
 import { clock, count, dim, duration, element, percent, rate, table } from "./text.js";
 
 const LISTED_PARTITIONS = 100;
+const POINTS_IN_RATE = 5;
 const TONES = { starting: "warn", loading: "good", stalled: "bad", retrying: "bad", stopping: "warn" };
 
 // What has not changed is left alone, so that a reader can select it.
@@ -55,19 +56,20 @@ function showStatus(status) {
   else if (fault) shown.push([`Last fault, ${since(fault.at)} ago: ${fault.message}`, "past"]);
   warn("status", ...shown);
   const isKnown = status.lag_seconds != null;
+  const recent = trend.slice(-POINTS_IN_RATE);
+  const speed = recent.reduce((sum, it) => sum + it.rate / recent.length, 0);
+  const commit = status.last_commit ? `last commit ${since(status.last_commit)} ago` : "no commit yet";
   fill(
     "figures",
-    figure("Rate", `${rate(trend.at(-1)?.rate ?? 0)}/s`, status.last_commit ? `last commit ${since(status.last_commit)} ago` : "no commit yet"),
+    figure("Rate", `${rate(speed)}/s`, commit),
     figure("Behind", isKnown ? duration(status.lag_seconds) : "–", lag == null ? "" : `${count(lag)} messages`),
     figure("Loaded", count(loaded), `in this run of ${since(status.started_at)}`),
     figure("Rejected", count(rejected), `${percent(rejected / (status.documents || 1))} of this run`, rejected ? "bad" : ""),
   );
   const series = (key) => trend.filter((it) => it[key] != null).map((it) => [Date.parse(it.at), it[key]]);
-  fill(
-    "trends",
-    lineChart("Messages a second", series("rate"), rate),
-    lag == null ? lineChart("Time behind", series("lag_seconds"), duration) : lineChart("Lag in messages", series("lag_messages"), count),
-  );
+  const charts = [["Messages a second", "rate", rate], ["Time behind", "lag_seconds", duration]];
+  if (lag != null) charts.push(["Lag in messages", "lag_messages", count]);
+  fill("trends", ...charts.map(([title, key, spell]) => lineChart(title, series(key), spell)));
   fill("partitions", ...partitions(status.partitions, status.topics.length > 1));
 }
 
@@ -81,14 +83,14 @@ function column(it) {
     "card",
     element("div", "ends", element("h3", "", it.name), element("span", "dim", it.type)),
     dim(`${percent(it.density)} filled, ${count(it.distinct)} distinct`),
-    it.min == null ? null : element("p", "dim range", value(it.min), " to ", value(it.max)),
+    it.min == null ? null : element("p", "dim range", value(it.min), element("span", "", "to"), value(it.max)),
     ...it.frequent.map((each) => shareBar(value(each.value), each.share)),
     ...it.unlisted.map((each) => shareBar(element("span", "dim", each.value), each.share)),
   );
 }
 
 function reject(it) {
-  const place = `${clock(it.rejected_at)}, ${it.topic} ${it.partition} at ${it.offset}`;
+  const place = `${clock(it.rejected_at)}, ${it.topic}, partition ${it.partition}, offset ${it.offset}`;
   return element("div", "reject", element("p", "", it.reason), it.payload && element("code", "", it.payload), dim(place));
 }
 
@@ -103,7 +105,8 @@ function showStats({ history, table: rows, rejects, expectations, problems, take
   fill("rejects-basis", rejects?.sampled_rows ? `from ${rejects.basis}` : "");
   fill("reasons", ...or(rejects?.reasons.map(reason), "None."));
   fill("latest", ...or(rejects?.latest.map(reject), "None."));
-  fill("violations", violations.length ? table(["Expectation", "Action", "Today (UTC)", "In total"], violations) : dim("The job has no expectations."));
+  const titles = ["Expectation", "Action", "Today (UTC)", "In total"];
+  fill("violations", violations.length ? table(titles, violations) : dim("The job has no expectations."));
   fill("footer", `Rows written, rejects, violations and columns cover all runs, as of ${clock(time)}.`);
 }
 

@@ -8,6 +8,7 @@ mod secrecy;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use indicatif::HumanCount;
 use serde::Serialize;
 
 pub use self::columns::{ColumnStats, Columns};
@@ -16,7 +17,7 @@ pub use self::rejects::Rejects;
 use self::secrecy::Secrecy;
 use crate::config::{Action, Job};
 use crate::model::{Counts, Error, Result};
-use crate::sink;
+use crate::sink::{self, Coverage};
 
 /// As JSON, this is what `--json` prints.
 #[derive(Serialize)]
@@ -65,7 +66,7 @@ impl Stats {
         if sink.table().is_none() || !sink.is_set_up()? {
             return Err(Error::config("the job's tables do not all exist; run `dgkafka setup`"));
         }
-        let inspector = sink.inspector().ok_or_else(|| Error::config("this database has no statistics"))?;
+        let inspector = sink.inspector();
         let (stored, taken_at, secrecy) = (sink.totals()?, Utc::now(), Secrecy::new(&job.output.shaping.exclude));
         let history = History::new(&stored, taken_at);
         let (totals, expectations) = totals_and_violations(job, stored);
@@ -91,15 +92,16 @@ impl Stats {
 }
 
 /// How far the figures of a sample can be trusted, in words.
-fn describe(coverage: sink::Coverage, sampled: usize, things: &str) -> String {
-    let sampled = indicatif::HumanCount(sampled as u64);
+fn describe(coverage: Coverage, sampled: usize, things: &str) -> String {
+    let sampled = HumanCount(sampled as u64);
+    let of = |total: u64| {
+        let unit = 10u64.pow(total.max(10).ilog10() - 1);
+        format!("{sampled} of about {} {things}", HumanCount((total + unit / 2) / unit * unit))
+    };
     match coverage {
-        sink::Coverage::All => format!("all {sampled} {things}"),
-        sink::Coverage::First => format!("a sample: the first {sampled} {things} that the database gave"),
-        sink::Coverage::Random { estimated_total } => {
-            let unit = 10u64.pow(estimated_total.max(10).ilog10() - 1);
-            let total = indicatif::HumanCount((estimated_total + unit / 2) / unit * unit);
-            format!("a random sample of {sampled} of about {total} {things}")
-        }
+        Coverage::All => format!("all {sampled} {things}"),
+        Coverage::First => format!("a sample: the first {sampled} {things} that the database gave"),
+        Coverage::Random { estimated_total } => format!("a random sample of {}", of(estimated_total)),
+        Coverage::Spread { estimated_total } => format!("an evenly spread sample of {}", of(estimated_total)),
     }
 }

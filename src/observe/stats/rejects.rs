@@ -84,14 +84,17 @@ fn without_values(reason: &str) -> String {
     // The server's detail, such as the failing row, follows in brackets.
     let is_detail = |(at, _): &(usize, &str)| reason[at + 2..].starts_with(char::is_uppercase);
     let reason = &reason[..reason.match_indices(" (").find(is_detail).map_or(reason.len(), |(at, _)| at)];
+    // ClickHouse lists a row's values after a broken constraint.
+    let reason = reason.split(" Column values: ").next().unwrap_or(reason);
     let (mut words, mut rest, mut previous) = (Vec::new(), reason, "");
     while !rest.is_empty() {
         let (word, after) = rest.split_once(' ').unwrap_or((rest, ""));
         rest = after;
-        if word.starts_with('"') && !NAMING_WORDS.contains(&previous) {
+        let quote = word.chars().next().filter(|first| matches!(first, '"' | '\''));
+        if let Some(quote) = quote.filter(|_| !NAMING_WORDS.contains(&previous)) {
             // A value may hold quotes of its own, so it is taken to run to the last.
-            let closed = after.rfind('"').map(|at| &after[at + 1..]);
-            rest = closed.or(word[1..].contains('"').then_some(after)).unwrap_or("").trim_start_matches(['.', ' ']);
+            let closed = after.rfind(quote).map(|at| &after[at + 1..]);
+            rest = closed.or(word[1..].contains(quote).then_some(after)).unwrap_or("").trim_start_matches(['.', ' ']);
             words.push("\"…\"");
         } else if word.trim_start_matches('-').starts_with(|it: char| it.is_ascii_digit()) && previous != "SQLSTATE" {
             words.push("N");
@@ -119,6 +122,7 @@ mod tests {
                 r#"n: value "…" is out of range for type smallint"#,
             ),
             (r#"n: value "a (B) c" is odd"#, r#"n: value "…""#),
+            ("Cannot parse string 'a b' as UInt8", r#"Cannot parse string "…" as UInt8"#),
             ("not JSON: expected value at byte 17", "not JSON: expected value at byte N"),
             ("value too long for type character varying(5)", "value too long for type character varying(5)"),
             ("refused with SQLSTATE 23514, over é", "refused with SQLSTATE 23514, over é"),

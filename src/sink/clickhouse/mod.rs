@@ -8,6 +8,7 @@ mod codes;
 mod connection;
 mod encode;
 mod guarantee;
+mod inspect;
 mod intent;
 mod journal;
 mod keys;
@@ -32,7 +33,7 @@ use self::guarantee::{Guarantee, WINDOW};
 use self::intent::replay_partition;
 use self::journal::{Journal, Pending};
 use self::schema::Books;
-use super::{ClaimRequest, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject, Unsettled};
+use super::{ClaimRequest, Inspector, JobNames, KnownKey, Loader, RejectPlace, Sink, StoredReject, Unsettled};
 use crate::config::{Job, Mapping, Sharing};
 use crate::model::{
     Claim, Environment, Error, ErrorKind, Identifier, Input, Layout, Position, Progress, Result, Table, Type,
@@ -207,6 +208,10 @@ impl Sink for ClickHouse {
 
     fn reject_count(&self) -> Result<Option<i64>> {
         rejects::count(&self.connection, &self.books)
+    }
+
+    fn inspector(&self) -> &dyn Inspector {
+        self
     }
 
     fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>> {

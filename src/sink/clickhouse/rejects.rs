@@ -15,7 +15,7 @@ use crate::sink::{ClaimRequest, RejectPlace, StoredReject};
 const COLUMNS: &str = "consumer_group, output_table, topic, partition_id, message_offset, reason, part, payload, message_key, message_time, headers";
 
 /// Offsets are text, and this puts them in the order of their numbers.
-fn in_order(offset: &str) -> String {
+pub(super) fn in_order(offset: &str) -> String {
     format!("(position(concat({offset}, '.'), '.'), {offset})")
 }
 

@@ -7,7 +7,7 @@ use super::Postgres;
 use super::catalog::FAMILY;
 use super::connection::Parameter;
 use super::schema::OF_JOB;
-use crate::model::{Error, ErrorKind, Partition, Result, Type, quote_identifier};
+use crate::model::{Error, ErrorKind, Partition, Result, quote_identifier};
 use crate::sink::{Coverage, InspectedColumn, InspectedReject, Inspector, LONGEST_VALUE, Order, Sample};
 
 const SAMPLED_PAGES: f64 = 1000.0;
@@ -21,15 +21,6 @@ const LARGEST_UNPACKED: usize = 2048;
 /// The time-out is shorter than the connection's own, which would make a load in this process wait longer.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = '10s';
     SET LOCAL lock_timeout = '2s'; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'";
-
-fn order(ty: &Type) -> Option<Order> {
-    match ty {
-        _ if ty.is_number() => Some(Order::Number),
-        _ if ty.is_dated() => Some(Order::Time),
-        _ if ty.is_text() || matches!(ty, Type::Time(_)) => Some(Order::Text),
-        _ => None,
-    }
-}
 
 impl Postgres {
     /// Gives `read` the table's size in pages.
@@ -52,13 +43,10 @@ impl Postgres {
 
     fn draw<T>(&self, query: &Query<'_>, rows: usize, convert: impl Fn(&Row) -> T) -> Result<Sample<T>> {
         let Query { table, is_view, values, filter, parameters } = query;
-        let (found, coverage) = self.reading(table, |pages| {
+        let sample = self.reading(table, |pages| {
             if *is_view || self.version < 90500 {
                 let sql = format!("SELECT {values} FROM {table} WHERE {filter} LIMIT {}", rows + 1);
-                let mut found = self.connection.query(&sql, parameters)?;
-                let coverage = if found.len() > rows { Coverage::First } else { Coverage::All };
-                found.truncate(rows);
-                return Ok((found, coverage));
+                return Ok(Sample::first(self.connection.query(&sql, parameters)?, rows));
             }
             // A page's rows are alike, so many pages each give a few.
             let share = (SAMPLED_PAGES / pages as f64).min(1.0);
@@ -67,9 +55,10 @@ impl Postgres {
             let kept = (rows as f64 / count as f64).min(1.0);
             let found = self.connection.query(&format!("SELECT {values} {from} AND random() < {kept}"), parameters)?;
             let estimated_total = (count as f64 / share) as u64;
-            Ok((found, if share * kept < 1.0 { Coverage::Random { estimated_total } } else { Coverage::All }))
+            let coverage = if share * kept < 1.0 { Coverage::Random { estimated_total } } else { Coverage::All };
+            Ok(Sample { rows: found, coverage })
         })?;
-        Ok(Sample { rows: found.iter().map(convert).collect(), coverage })
+        Ok(Sample { rows: sample.rows.iter().map(convert).collect(), coverage: sample.coverage })
     }
 
     fn rejects_query(&self, values: String) -> Query<'_> {
@@ -95,7 +84,11 @@ impl Inspector for Postgres {
     fn columns(&self) -> Result<Vec<InspectedColumn>> {
         let columns = self.relation()?.table.columns.iter();
         Ok(columns
-            .map(|it| InspectedColumn { name: it.name.clone(), declared_type: it.ty.to_string(), order: order(&it.ty) })
+            .map(|it| InspectedColumn {
+                name: it.name.clone(),
+                declared_type: it.ty.to_string(),
+                order: Order::of(&it.ty),
+            })
             .collect())
     }
 

@@ -205,8 +205,8 @@ impl Sink for Postgres {
         rejects::count(&self.connection, &self.books, &self.topics)
     }
 
-    fn inspector(&self) -> Option<&dyn Inspector> {
-        Some(self)
+    fn inspector(&self) -> &dyn Inspector {
+        self
     }
 
     fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>> {

@@ -14,19 +14,21 @@ fn sum(stats: &Value, outcome: &str) -> i64 {
 
 #[test]
 fn the_history_counts_each_row_once_through_kills() {
-    let mut job = Target::Postgres.job(3);
-    job.set("kafka.commit.max_row", 20).create_table("id int");
-    job.topic.send(ids(0..3000).chain(["bad".into()]));
-    for _ in 0..2 {
-        let (before, mut load) = (job.db.count("events"), job.start(&["load"]));
-        load.wait_until("more is loaded", || job.db.count("events") > before.min(2999));
-        drop(load.stop(Signal::SIGKILL));
+    for target in super::TARGETS {
+        let mut job = target.job(3);
+        job.set("kafka.commit.max_row", 100).create_table("id int");
+        job.topic.send(ids(0..3000).chain(["bad".into()]));
+        for _ in 0..2 {
+            let (before, mut load) = (job.db.count("events"), job.start(&["load"]));
+            load.wait_until("more is loaded", || job.db.count("events") > before.min(2999));
+            drop(load.stop(Signal::SIGKILL));
+        }
+        job.load();
+        job.run(&["replay"]).succeeds().prints("1 rejected");
+        let stats = job.stats();
+        assert_eq!((sum(&stats, "loaded"), sum(&stats, "rejected")), (3000, 1));
+        assert_eq!(job.check()["totals"], stats["totals"]);
     }
-    job.load();
-    job.run(&["replay"]).succeeds().prints("1 rejected");
-    let stats = job.stats();
-    assert_eq!((sum(&stats, "loaded"), sum(&stats, "rejected")), (3000, 1));
-    assert_eq!(job.check()["totals"], stats["totals"]);
 }
 
 #[test]

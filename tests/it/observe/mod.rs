@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::harness::{Job, Target};
 
-const TARGETS: &[Target] = &[Target::Postgres];
+const TARGETS: &[Target] = &[Target::Postgres, Target::ClickHouse];
 
 impl Job {
     #[track_caller]

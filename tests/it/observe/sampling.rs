@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::listener::Listener;
 use super::pick;
-use crate::harness::{Job, ids};
+use crate::harness::{Job, Target, ids};
 
 #[track_caller]
 fn assert_near(found: &Value, expected: f64, within: f64) {
@@ -13,17 +13,34 @@ fn assert_near(found: &Value, expected: f64, within: f64) {
 
 #[test]
 fn a_large_table_is_sampled_from_end_to_end_and_says_so() {
-    let job = Job::with_table("id int, era text, filler char(400)");
-    job.db.execute(
-        "INSERT INTO events SELECT n, CASE WHEN n <= 75000 THEN 'old' ELSE 'new' END, '' FROM generate_series(1, 100000) n",
-    );
-    let table = &job.stats()["table"];
-    assert_eq!(table["method"], "random");
-    assert_near(&table["estimated_total"], 100_000.0, 15_000.0);
-    assert_near(&table["sampled_rows"], 10_000.0, 1000.0);
-    assert_eq!(pick(&table["columns"][1]["frequent"], &["value"]), json!([["old"], ["new"]]));
-    assert_near(&table["columns"][1]["frequent"][0]["share"], 0.75, 0.07);
-    job.run(&["stats"]).succeeds().prints("from a random sample of");
+    for target in super::TARGETS {
+        let job = target.job(1);
+        job.create_table("id int, era text, filler text");
+        let (numbers, method) = match target {
+            Target::Postgres => ("generate_series(1, 100000) number", "random"),
+            Target::ClickHouse => ("numbers(1, 100000)", "spread"),
+        };
+        job.db.execute(&format!(
+            "INSERT INTO events SELECT number, CASE WHEN number <= 75000 THEN 'old' ELSE 'new' END, repeat('x', 400) FROM {numbers}"
+        ));
+        let table = &job.stats()["table"];
+        assert_eq!(table["method"], method);
+        assert_near(&table["estimated_total"], 100_000.0, 15_000.0);
+        assert_near(&table["sampled_rows"], 10_000.0, 1000.0);
+        assert_eq!(pick(&table["columns"][1]["frequent"], &["value"]), json!([["old"], ["new"]]));
+        assert_near(&table["columns"][1]["frequent"][0]["share"], 0.75, 0.07);
+        job.run(&["stats"]).succeeds().prints(&format!("{method} sample of"));
+    }
+}
+
+#[test]
+fn clickhouse_computes_a_column_for_few_rows_of_a_large_table() {
+    let job = Target::ClickHouse.job(1);
+    // Halfway between two of the stretches.
+    job.create_table("id bigint, trap UInt8 ALIAS throwIf(id BETWEEN 20000 AND 30000)");
+    job.db.execute("INSERT INTO events SELECT number FROM numbers(2500000)");
+    let stats = job.stats();
+    assert_eq!(pick(&stats["table"]["columns"], &["min", "max"]), json!([["0", "2499999"], ["0", "0"]]), "{stats}");
 }
 
 #[test]

@@ -147,3 +147,24 @@ fn stats_ask_for_setup_and_then_describe_an_empty_job() {
         job.run(&["stats", "--column", "id"]).succeeds().prints("Density = 0.0%");
     }
 }
+
+#[test]
+fn clickhouse_types_and_constraints_are_described() {
+    let job = Target::ClickHouse.job(1);
+    job.create_table(
+        "n UInt64, `a``b` LowCardinality(Nullable(String)), at DateTime('Asia/Tokyo'), d Date, tags Array(String), m Map(String, UInt8),
+        j JSON, ok Bool, raw String DEFAULT unhex('ff'), v Variant(String, UInt8) MATERIALIZED NULL, e UInt8 EPHEMERAL, CONSTRAINT small CHECK n != 1 AND n != 2",
+    );
+    job.topic.send([
+        r#"{"n":18446744073709551615,"a`b":"x","at":"2024-05-06T07:08:09Z","d":"2024-05-06","tags":["a"],"m":{"k":1},"j":{"k":1},"ok":true}"#,
+        r#"{"n":1}"#,
+        r#"{"n":2}"#,
+    ]);
+    job.load();
+    let stats = job.stats();
+    let columns = stats["table"]["columns"].as_array().unwrap_or_else(|| panic!("{stats}"));
+    let values: Vec<_> = columns.iter().map(|it| it["frequent"][0]["value"].as_str().unwrap_or("NULL")).collect();
+    let expected = r#"18446744073709551615|x|2024-05-06 07:08:09|2024-05-06|['a']|{'k':1}|{"k":1}|true|�|NULL"#;
+    assert_eq!(values.join("|"), expected);
+    assert_eq!(pick(&stats["rejects"]["reasons"], &["count"]), json!([[2]]), "{stats:#}");
+}
