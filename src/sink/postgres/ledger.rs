@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use tokio_postgres::Client;
 use tokio_postgres::types::Type as Pg;
 
@@ -42,30 +42,42 @@ pub(super) fn record(
 /// A writer's counts all go under one of its partitions, whose rows no other writer waits for. So the
 /// history does not grow with the count of partitions. Only the sum over the job means anything.
 async fn add_counts(client: &Client, books: &Books, partition: &Partition, counters: &[(String, i64)]) -> PgResult<()> {
-    let counts: Json = counters.iter().filter(|(_, count)| *count != 0).cloned().collect();
     let (table, these) = (&books.counters, format!("{OF_JOB} AND topic = $3 AND partition_id = $4"));
-    let is_given = "name = ANY (ARRAY(SELECT jsonb_object_keys($5)))";
-    let update = format!("UPDATE {table} SET value = value + ($5->>name)::bigint WHERE {these} AND {is_given}");
-    let parameters = books.parameters(&[(&partition.topic, Pg::TEXT), (&partition.id, Pg::TEXT), (&counts, Pg::JSONB)]);
-    if client.execute_typed(&update, &parameters).await? == counts.as_object().map_or(0, |counts| counts.len() as u64) {
+    let run = async |sql: String, given: Json| -> PgResult<Vec<String>> {
+        let parameters =
+            books.parameters(&[(&partition.topic, Pg::TEXT), (&partition.id, Pg::TEXT), (&given, Pg::JSONB)]);
+        Ok(client.query_typed(&sql, &parameters).await?.iter().map(|row| row.get(0)).collect())
+    };
+    // No statement has a join: with a day's history and stale statistics, one can take seconds.
+    let update = |changes: &str| {
+        format!(
+            "UPDATE {table} SET {changes} WHERE {these} AND name = ANY (ARRAY(SELECT jsonb_object_keys($5))) RETURNING name"
+        )
+    };
+    let mut left: BTreeMap<&String, i64> = counters.iter().filter(|it| it.1 != 0).map(|it| (&it.0, it.1)).collect();
+    let added = run(update("value = value + ($5->>name)::bigint"), json!(left)).await?;
+    left.retain(|name, _| !added.contains(name));
+    if left.is_empty() {
         return Ok(());
     }
-    let is_new = format!("key NOT IN (SELECT name FROM {table} WHERE {these})");
     // A counter whose name starts with a date takes over the row of an earlier day.
-    // OFFSET keeps the search for that row from running once for every row of the history.
-    let earlier =
-        format!("(SELECT min(name) FROM {table} WHERE {these} AND substr(name, 11) = substr(key, 11) AND name < key)");
-    let roll_over = format!(
-        "UPDATE {table} t SET name = key, value = given.value::bigint
-        FROM (SELECT key, value, {earlier} AS earlier FROM jsonb_each_text($5) WHERE key ~ '^[0-9]' AND {is_new} OFFSET 0) given
-        WHERE {these} AND t.name = given.earlier"
+    let dated: BTreeMap<&str, &String> = left.keys().filter_map(|name| Some((after_date(name)?, *name))).collect();
+    let earliest = format!(
+        "SELECT min(name) FROM {table} WHERE {these} AND name ~ '^[0-9]' AND name < $5->>substr(name, 11) GROUP BY substr(name, 11)"
     );
+    let earlier = run(earliest, json!(dated)).await?;
+    let heirs = earlier.iter().filter_map(|old| dated.get(after_date(old)?).map(|new| (old, json!([new, left[new]]))));
+    let renamed = run(update("name = $5->name->>0, value = ($5->name->>1)::bigint"), heirs.collect()).await?;
+    left.retain(|name, _| !renamed.contains(name));
     let insert = format!(
         "INSERT INTO {table} (consumer_group, output_table, topic, partition_id, name, value, format_version)
-        SELECT $1, $2, $3, $4, key, value::bigint, {FORMAT_VERSION} FROM jsonb_each_text($5) WHERE {is_new}"
+        SELECT $1, $2, $3, $4, key, value::bigint, {FORMAT_VERSION} FROM jsonb_each_text($5)"
     );
-    client.execute_typed(&roll_over, &parameters).await?;
-    client.execute_typed(&insert, &parameters).await.map(drop)
+    run(insert, json!(left)).await.map(drop)
+}
+
+fn after_date(name: &str) -> Option<&str> {
+    name.get("2000-01-01".len()..).filter(|_| name.starts_with(|first: char| first.is_ascii_digit()))
 }
 
 pub(super) fn totals(connection: &Connection, books: &Books, topics: &[String]) -> Result<BTreeMap<String, i64>> {
