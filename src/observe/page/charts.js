@@ -51,7 +51,7 @@ export function barChart({ title, start, minutes_per_bar: minutes, loaded, rejec
 }
 
 export function shareBar(label, share, figure = percent(share)) {
-  const bar = element("div", "share", label, element("span", "dim", figure));
+  const bar = element("div", "share", label, element("span", "", figure));
   bar.style.setProperty("--share", `${100 * share}%`);
   return bar;
 }
