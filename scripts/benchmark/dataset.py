@@ -1,120 +1,90 @@
-"""A workload's data in each form that a contender reads, and what the table must then hold."""
+"""A workload's data for one seed. Each form of it is made when first needed, and then kept."""
 
 import json
+import os
 import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from random import Random
 
-from benchmark import binary_copy
-from benchmark.topic import fill_new_topic
+from benchmark import topic
+from benchmark.pool import Pool, keys, pool_of
 from benchmark.workload import Workload
 
-COPY_STREAMS = 2
 MESSAGES_PER_BAD_ONE = 100
-
-to_json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-@dataclass(frozen=True)
-class Recipe:
-    workload: Workload
-    messages: int
-    seed: int
-    has_bad_messages: bool
-
-    @property
-    def name(self) -> str:
-        quality = "bad" if self.has_bad_messages else "clean"
-        return f"{self.workload.name}-{self.messages}-seed{self.seed}-{quality}"
+FLOOR_STREAMS = 2
 
 
-@dataclass
-class Contents:
-    rows: int = 0
-    rejects: int = 0
-    checksum: int = 0
+def services_folder() -> Path:
+    return Path(os.environ["DGKAFKA_SERVICES_DIR"])
+
+
+def kept(path: Path, make: Callable[[Path], object]) -> Path:
+    """`path` gets its name only when `make` has finished."""
+    if not path.exists():
+        print(f"Generating {path.parent.name}/{path.name}", file=sys.stderr)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f"{path.name}.unfinished")
+        make(unfinished)
+        unfinished.rename(path)
+    return path
 
 
 @dataclass(frozen=True)
 class Dataset:
-    recipe: Recipe
-    folder: Path
-    topic: str
-    message_bytes: int
-    expected: Contents
+    workload: Workload
+    seed: int
 
+    @property
+    def pool(self) -> Pool:
+        return pool_of(self.workload.shape, self.seed)
 
-def copy_files(folder: Path) -> list[Path]:
-    return [folder / f"rows-{stream}.copy" for stream in range(COPY_STREAMS)]
+    @property
+    def folder(self) -> Path:
+        """It lies with the services, so its files last exactly as long as their topics."""
+        workload = self.workload
+        quality = "bad" if workload.has_bad_messages else "clean"
+        name = f"{workload.shape.name}-{workload.messages}-seed{self.seed}-{quality}"
+        return services_folder() / "datasets" / name
 
+    @cached_property
+    def bad_keys(self) -> frozenset[int]:
+        count = self.workload.messages
+        bad = count // MESSAGES_PER_BAD_ONE if self.workload.has_bad_messages else 0
+        return frozenset(Random(self.seed).sample(keys(count), bad))
 
-def prepare(recipe: Recipe, parent: Path) -> Dataset:
-    """Generates the data, unless an earlier run left all of it in `parent`."""
-    folder = parent / recipe.name
-    manifest = folder / "manifest.json"
-    if not manifest.exists():
-        print(f"Generating {recipe.name}", file=sys.stderr)
-        folder.mkdir(parents=True, exist_ok=True)
-        # A new name, because an interrupted run leaves a half-filled topic.
-        topic = f"{recipe.name}-{uuid.uuid4().hex[:8]}"
-        generator = Generator(recipe, folder)
-        fill_new_topic(topic, recipe.workload.partitions, generator.messages())
-        facts = {"topic": topic, "bytes": generator.bytes, "expected": asdict(generator.expected)}
-        manifest.write_text(json.dumps(facts))
-    saved = json.loads(manifest.read_text())
-    return Dataset(recipe, folder, saved["topic"], saved["bytes"], Contents(**saved["expected"]))
-
-
-class Generator:
-    """Yields the messages, and on the way writes the COPY files and totals the good rows."""
-
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
-        self.recipe = recipe
-        self.folder = folder
-        self.bytes = 0
-        self.expected = Contents()
+    @cached_property
+    def good_keys(self) -> Sequence[int]:
+        every, bad = keys(self.workload.messages), self.bad_keys
+        return [key for key in every if key not in bad] if bad else every
 
     def messages(self) -> Iterator[bytes]:
-        recipe, workload = self.recipe, self.recipe.workload
-        keys = [column.json_key for column in workload.columns]
-        encode_row = binary_copy.row_encoder(workload.columns)
-        bad_indexes = self._bad_indexes()
-        with ExitStack() as stack:
-            files = [stack.enter_context(path.open("wb")) for path in copy_files(self.folder)]
-            for file in files:
-                file.write(binary_copy.HEADER)
-            for index, row in enumerate(workload.rows(Random(recipe.seed), recipe.messages)):
-                document: dict[str, object] = dict(zip(keys, row, strict=True))
-                if index in bad_indexes:
-                    message = self._spoil(document).encode()
-                    self.expected.rejects += 1
-                else:
-                    message = to_json(document).encode()
-                    encoded = encode_row(row)
-                    files[index % len(files)].write(encoded)
-                    self.expected.rows += 1
-                    self.expected.checksum += binary_copy.row_hash(encoded)
-                self.bytes += len(message)
-                yield message
-            for file in files:
-                file.write(binary_copy.TRAILER)
+        pool, bad = self.pool, self.bad_keys
+        for key in keys(self.workload.messages):
+            yield pool.bad_message(key) if key in bad else pool.message(key)
 
-    def _bad_indexes(self) -> set[int]:
-        if not self.recipe.has_bad_messages:
-            return set()
-        # Drawn apart from the rows, so that the good ones are those of the clean data.
-        random, count = Random(self.recipe.seed), self.recipe.messages
-        return set(random.sample(range(count), count // MESSAGES_PER_BAD_ONE))
+    @cached_property
+    def mean_bytes(self) -> float:
+        size = self.workload.shape.pool_size
+        return sum(len(self.pool.message(key)) for key in keys(size)) / size
 
-    def _spoil(self, document: dict[str, object]) -> str:
-        """In turn: JSON that is cut short, and a word where an integer belongs."""
-        if self.expected.rejects % 2 == 0:
-            text = to_json(document)
-            return text[: len(text) // 2]
-        columns = self.recipe.workload.columns
-        key = next(column.json_key for column in columns if column.sql_type == "integer")
-        return to_json(document | {key: "unknown"})
+    @cached_property
+    def topic(self) -> str:
+        partitions, compression = self.workload.partitions, self.workload.compression
+
+        def fill(record: Path) -> None:
+            # A new name, because an interrupted run leaves a half-filled topic.
+            name = f"{self.folder.name}-{uuid.uuid4().hex[:8]}"
+            topic.fill_new_topic(name, partitions, self.messages(), compression)
+            record.write_text(json.dumps(name))
+
+        record = kept(self.folder / f"topic-{partitions}-{compression}.json", fill)
+        return str(json.loads(record.read_text()))
+
+    def floor_shares(self) -> list[Sequence[int]]:
+        """The keys that each of the floor's connections loads."""
+        size = -(-len(self.good_keys) // FLOOR_STREAMS)
+        return [self.good_keys[index * size :][:size] for index in range(FLOOR_STREAMS)]

@@ -3,11 +3,14 @@
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-EXIT_SECONDS = 60
+from benchmark import processes
+from benchmark.contenders import Commands, Job, RunError
+
 LOG_LINES_SHOWN = 20
 
 
@@ -18,10 +21,7 @@ class Usage:
 
 
 class Loader:
-    """A loader ends by itself when it is done, or else when its standard input closes."""
-
     def __init__(self, command: Sequence[str], log: Path) -> None:
-        self._command = command
         self._log = log
         self._usage_file = log.with_suffix(".usage")
         # A direct child would inherit this process's peak memory as its own; GNU time is tiny.
@@ -29,30 +29,46 @@ class Loader:
         with log.open("wb") as output:
             self._process = subprocess.Popen(
                 measured,
-                stdin=subprocess.PIPE,
+                stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
             )
 
     def is_running(self) -> bool:
-        return self._process.poll() is None
+        if status := self._process.poll():
+            raise self.failure(f"ended with status {status}")
+        return status is None
+
+    def pids(self) -> list[int]:
+        """That of the program under GNU time, while it runs."""
+        return processes.children(self._process.pid)
 
     def finish(self) -> Usage:
-        try:
-            self._process.communicate(timeout=EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise self.failure(f"did not end within {EXIT_SECONDS} seconds") from None
-        if self._process.returncode != 0:
-            raise self.failure(f"ended with status {self._process.returncode}")
-        peak_kib, user_seconds, system_seconds = self._usage_file.read_text().split()
+        """Ends the program if it has not ended by itself, as the peers never do."""
+        if self.is_running():
+            for pid in self.pids():
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            self._process.wait()
+        peak_kib, user_seconds, system_seconds = self._usage_file.read_text().split()[-3:]
         return Usage(int(peak_kib) * 1024, float(user_seconds) + float(system_seconds))
 
     def kill(self) -> None:
-        if self.is_running():
+        if self._process.poll() is None:
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
 
-    def failure(self, problem: str) -> SystemExit:
+    def failure(self, problem: str) -> RunError:
         log_end = self._log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
-        return SystemExit("\n".join([*log_end, f"error: {' '.join(self._command)} {problem}"]))
+        return RunError("\n".join([*(line[:500] for line in log_end), problem]))
+
+
+@contextmanager
+def running(commands: Commands, job: Job, name: str) -> Iterator[list[Loader]]:
+    with ExitStack() as stack:
+        loaders = []
+        for index, command in enumerate(commands):
+            loaders.append(Loader(command, job.file(f"{name}-{index}.log")))
+            stack.callback(loaders[-1].kill)
+        yield loaders

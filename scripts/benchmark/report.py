@@ -1,55 +1,41 @@
-"""The results and the targets, as Markdown tables."""
+"""What a run found: printed as Markdown tables as it comes, and kept as JSON."""
 
-from collections.abc import Mapping, Sequence
-from statistics import median
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Any
 
-from benchmark.contenders import (
-    DGKAFKA,
-    DGKAFKA_BAD,
-    DGKAFKA_DEDUP,
-    DGKAFKA_RULES,
-    DGKAFKA_SQL,
-    DGKAFKA_UPSERT,
-    FLOOR,
-    MQ_BRIDGE,
-    UPSERT_FLOOR,
-    Contender,
-)
+import psycopg
+
+from benchmark.contenders import Contender, Job, RunError
 from benchmark.measure import Measurement
-
-Results = Mapping[Contender, Sequence[Measurement]]
+from benchmark.programs.clickhouse_http import StatementError
 
 MEGABYTE = 1_000_000
-MOST_MEGABYTES = 150
-# The first contender's rate must be at least this multiple of the second's.
-RATE_TARGETS = (
-    (DGKAFKA, FLOOR, 0.5),
-    (DGKAFKA, MQ_BRIDGE, 2.5),
-    (DGKAFKA_BAD, DGKAFKA, 0.8),
-    (DGKAFKA_RULES, DGKAFKA, 0.8),
-    (DGKAFKA_SQL, DGKAFKA, 0.5),
-    (DGKAFKA_DEDUP, DGKAFKA, 0.35),
-    (DGKAFKA_UPSERT, UPSERT_FLOOR, 0.7),
-)
-
-
-def median_seconds(runs: Sequence[Measurement]) -> float:
-    return median(run.seconds for run in runs)
-
-
-def peak_megabytes(runs: Sequence[Measurement]) -> float:
-    return max(run.peak_bytes for run in runs) / MEGABYTE
-
-
-def rate_ratio(results: Results, contender: Contender, baseline: Contender) -> float:
-    return median_seconds(results[baseline]) / median_seconds(results[contender])
+TARGET_HEADER = ("Measure", "Found", "Target", "Verdict")
 
 
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def at_least(measure: str, ratio: float, least: float) -> tuple[str, ...]:
+    return measure, f"{ratio:.2f}x", f"at least {least}x", verdict(ratio >= least)
+
+
+def at_most_megabytes(measure: str, megabytes: float, most: int) -> tuple[str, ...]:
+    return measure, f"{megabytes:.0f} MB", f"at most {most} MB", verdict(megabytes <= most)
+
+
+def thousands(rate: float) -> str:
+    return f"{rate / 1000:,.0f}" if rate >= 10_000 else f"{rate / 1000:.1f}"
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * width for width in widths]
     return "\n".join(
@@ -57,41 +43,68 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def results_table(results: Results, messages: int) -> str:
-    def rate(seconds: float) -> str:
-        return f"{messages / seconds / 1000:,.0f}"
+class Report:
+    def __init__(self, path: Path, seed: int) -> None:
+        self._path = path
+        self._seed = seed
+        self._tables: list[dict[str, object]] = []
+        self._runs: list[dict[str, object]] = []
+        self._obstacles: dict[tuple[str, str], list[str]] = {}
+        self._setting: dict[str, None] = {}
+        self._ran: set[Contender] = set()
+        self.failures: list[str] = []
+        # What the chart shows.
+        self.bars: list[dict[str, Any]] = []
 
-    header = ("Contender", "k messages/s", "Range", "Seconds", "Of floor", "Peak MB", "CPU seconds")
-    rows = [
-        (
-            contender.name,
-            rate(median_seconds(runs)),
-            f"{rate(max(run.seconds for run in runs))} to {rate(min(run.seconds for run in runs))}",
-            f"{median_seconds(runs):.2f}",
-            f"{rate_ratio(results, contender, FLOOR):.0%}" if FLOOR in results else "",
-            f"{peak_megabytes(runs):.0f}",
-            f"{median(run.cpu_seconds for run in runs):.2f}",
-        )
-        for contender, runs in results.items()
-    ]
-    return table(header, rows)
+    def table(self, caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        if rows:
+            print(f"\n{caption}\n\n{markdown(header, rows)}", flush=True)
+            self._tables.append({"caption": caption, "header": header, "rows": rows})
+            self._save()
 
+    def describe(self, line: str) -> None:
+        """Adds to the hardware, versions and settings that the figures belong to."""
+        self._setting[line] = None
 
-def targets_table(results: Results) -> str:
-    rows = []
+    def record(self, contender: Contender, job: Job, run: Measurement) -> None:
+        names = {"workload": job.workload.name, "target": job.target.name}
+        self._runs.append(names | {"contender": contender.name} | asdict(run))
+        self._save()
 
-    def judge(measure: str, found: str, target: str, is_met: bool) -> None:
-        rows.append((measure, found, target, verdict(is_met)))
+    def note_obstacle(self, contender: Contender, job: Job, obstacle: str) -> None:
+        jobs = self._obstacles.setdefault((contender.name, obstacle), [])
+        jobs.append(f"{job.workload.name} into {job.target.title}")
 
-    for contender, baseline, least in RATE_TARGETS:
-        if contender in results and baseline in results:
-            ratio = rate_ratio(results, contender, baseline)
-            measure = f"{contender.name} against {baseline.name}"
-            judge(measure, f"{ratio:.2f}x", f"at least {least}x", ratio >= least)
-    if DGKAFKA in results:
-        peak = peak_megabytes(results[DGKAFKA])
-        target = f"at most {MOST_MEGABYTES} MB"
-        judge("dgkafka's peak memory", f"{peak:.0f} MB", target, peak <= MOST_MEGABYTES)
-    if not rows:
-        return "No target applies to these contenders alone."
-    return table(("Measure", "Found", "Target", "Verdict"), rows)
+    @contextmanager
+    def guard(self, name: str) -> Iterator[None]:
+        """A failure inside is reported, and does not cost the rest of a long run."""
+        try:
+            yield
+        except (RunError, StatementError, psycopg.Error, CalledProcessError) as error:
+            print(f"{error}\nerror: {name} failed", file=sys.stderr)
+            self.failures.append(f"{name}: {str(error).strip().splitlines()[-1]}")
+
+    @contextmanager
+    def attempt(self, contender: Contender, job: Job) -> Iterator[str]:
+        name = f"{job.workload.name} into {job.target.title}, {contender.name}"
+        with self.guard(name):
+            if contender.describe and contender not in self._ran:
+                self._ran.add(contender)
+                self.describe(contender.describe())
+            yield name
+
+    def _notes(self) -> list[str]:
+        notes = list(self._setting)
+        for (name, obstacle), jobs in self._obstacles.items():
+            rows = ", ".join(jobs) if len(jobs) < 3 else f"{len(jobs)} rows"
+            notes.append(f"{name} was left out of {rows}: {obstacle}")
+        return notes + [f"FAILED: {failure}" for failure in self.failures]
+
+    def _save(self) -> None:
+        results = {"seed": self._seed, "notes": self._notes(), "tables": self._tables}
+        self._path.write_text(json.dumps(results | {"bars": self.bars, "runs": self._runs}))
+
+    def finish(self) -> None:
+        self._save()
+        print("", *(f"- {note}" for note in self._notes()), sep="\n")
+        print(f"Every run is in {self._path}", file=sys.stderr)

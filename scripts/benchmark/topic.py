@@ -1,9 +1,12 @@
-"""Creates and fills a Kafka topic."""
+"""Creates, fills and removes Kafka topics."""
 
 import os
-from collections.abc import Iterable
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from confluent_kafka import KafkaError, Message, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -14,27 +17,35 @@ def brokers() -> str:
     return os.environ["KAFKA_BROKERS"]
 
 
-def fill_new_topic(topic: str, partitions: int, messages: Iterable[bytes]) -> None:
-    """Deals the messages to the partitions in turn, uncompressed."""
-    admin = AdminClient({"bootstrap.servers": brokers()})
-    never_expires = NewTopic(topic, partitions, config={"retention.ms": "-1"})
-    admin.create_topics([never_expires])[topic].result()
+def new_producer(linger_ms: int, compression: str = "none") -> Producer:
+    def raise_failure(error: KafkaError | None, message: Message) -> None:
+        raise SystemExit(f"error: Kafka did not take a message for {message.topic()}: {error}")
 
-    def raise_failure(error: KafkaError | None, _message: Message) -> None:
-        raise SystemExit(f"error: Kafka did not take a message for {topic}: {error}")
-
-    producer = Producer(
+    return Producer(
         {
             "bootstrap.servers": brokers(),
             "enable.idempotence": True,
             # A new broker is briefly not ready for producers, which is not worth a warning.
             "log_level": 3,
-            # Full batches, so that the log does not depend on the speed of the generator.
-            "linger.ms": 1000,
+            "linger.ms": linger_ms,
+            "compression.type": compression,
+            # Room for a full batch in each of many partitions.
+            "queue.buffering.max.messages": 2_000_000,
             "delivery.report.only.error": True,
             "on_delivery": raise_failure,
         }
     )
+
+
+def fill_new_topic(
+    topic: str, partitions: int, messages: Iterable[bytes], compression: str = "none"
+) -> None:
+    """Deals the messages to the partitions in turn."""
+    admin = AdminClient({"bootstrap.servers": brokers()})
+    never_expires = NewTopic(topic, partitions, config={"retention.ms": "-1"})
+    admin.create_topics([never_expires])[topic].result()
+    # Full batches, so that the log does not depend on the speed of the generator.
+    producer = new_producer(10_000, compression)
     for index, message in enumerate(messages):
         while True:
             try:
@@ -44,3 +55,34 @@ def fill_new_topic(topic: str, partitions: int, messages: Iterable[bytes]) -> No
                 producer.poll(0.05)
     if undelivered := producer.flush(DELIVERY_SECONDS):
         raise SystemExit(f"error: {undelivered} messages did not reach {topic}")
+
+
+def await_leaders(topic: str, partitions: int) -> None:
+    """A broker confirms a new topic before it serves it."""
+    deadline = time.monotonic() + DELIVERY_SECONDS
+    while True:
+        try:
+            message_count(topic, partitions)
+            return
+        except KafkaException:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+@contextmanager
+def temporary_topic(partitions: int) -> Iterator[str]:
+    name = f"temporary_{uuid.uuid4().hex[:8]}"
+    fill_new_topic(name, partitions, ())
+    try:
+        await_leaders(name, partitions)
+        yield name
+    finally:
+        admin = AdminClient({"bootstrap.servers": brokers()})
+        admin.delete_topics([name])[name].result()
+
+
+def message_count(topic: str, partitions: int) -> int:
+    with Consumer({"bootstrap.servers": brokers(), "group.id": "unused"}) as consumer:
+        places = (TopicPartition(topic, partition) for partition in range(partitions))
+        return sum(consumer.get_watermark_offsets(place)[1] for place in places)

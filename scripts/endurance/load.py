@@ -1,20 +1,21 @@
 """One loader with a topic and a database of its own, and what can be measured of it."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import psycopg
 
-from benchmark.customers import CUSTOMERS
-from benchmark.database import url
-from benchmark.dataset import to_json
+from benchmark.pool import keys, pool_of
+from benchmark.shapes.customers import CUSTOMERS
+from benchmark.targets.postgres import definitions, url
 from benchmark.topic import fill_new_topic
+from benchmark.workload import to_json
 from fault_injection.loader import Loader
 from fault_injection.waiting import RunError, wait_for
 
@@ -29,10 +30,9 @@ DISTINCT_MESSAGES = 10_000
 
 
 def customers(count: int, comment: str | None = None) -> Iterator[bytes]:
-    keys = [column.json_key for column in CUSTOMERS.columns]
-    change = {"comment": comment} if comment else {}
-    rows = CUSTOMERS.rows(Random(1), 1 if comment else DISTINCT_MESSAGES)
-    messages = (to_json(dict(zip(keys, row, strict=True)) | change).encode() for row in rows)
+    messages = [pool_of(CUSTOMERS, 1).message(key) for key in keys(DISTINCT_MESSAGES)]
+    if comment:
+        messages = [to_json(json.loads(messages[0]) | {"comment": comment}).encode()]
     return islice(cycle(messages), count)
 
 
@@ -74,8 +74,7 @@ def running_load(
     job.write_text(JOB.format(name=name, assignment=assignment))
     loader = Loader(job, folder / f"{name}.log")
     with psycopg.connect(url(), dbname=name, autocommit=True) as connection:
-        columns = ", ".join(f"{it.json_key} {it.sql_type}" for it in CUSTOMERS.columns)
-        connection.execute(f"CREATE TABLE customer ({columns})")
+        connection.execute(f"CREATE TABLE customer ({definitions(CUSTOMERS)})")
         connection.execute("ALTER TABLE customer ALTER comment TYPE text")
         loader.set_up()
         try:

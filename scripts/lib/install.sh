@@ -62,6 +62,23 @@ use_promtool() {
     export PATH=$PATH:$folder
 }
 
+# maven_jars NAME POM FOLDER fills the folder with the jars that the POM depends on.
+maven_jars() {
+    local download
+    [[ ! -d $3 ]] || return 0
+    require mvn:maven
+    say "Downloading $1"
+    mkdir -p "$CACHE_DIR"
+    download=$(mktemp -d "$3.XXXXXX")
+    # The folder gets its name only when it is complete; a concurrent download may win.
+    if mvn --batch-mode --quiet --file "$2" dependency:copy-dependencies \
+        -DoutputDirectory="$download/jars" >&2; then
+        mv -T "$download/jars" "$3" || true
+    fi
+    rm -rf "$download"
+    [[ -d $3 ]] || fail "Maven could not download $1"
+}
+
 # librdkafka, OpenSSL and curl are compiled into the binary.
 require_build_tools() {
     have cargo || fail "cargo is missing; install Rust with rustup"

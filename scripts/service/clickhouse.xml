@@ -20,4 +20,12 @@
       <shard><replica><host>127.0.0.1</host><port from_env="FRONT_PORT"/></replica></shard>
     </two_shards>
   </remote_servers>
+  <!-- For the Kafka engine in scripts/bench, whose blocks are as large as a fetch. -->
+  <kafka>
+    <consumer>
+      <max_partition_fetch_bytes>16000000</max_partition_fetch_bytes>
+      <fetch_max_bytes>32000000</fetch_max_bytes>
+      <heartbeat_interval_ms>100</heartbeat_interval_ms>
+    </consumer>
+  </kafka>
 </clickhouse>

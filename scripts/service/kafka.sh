@@ -8,25 +8,13 @@ KAFKA_JAVA=(java -Xmx512m -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv
     -cp "$KAFKA_JARS/*")
 
 kafka_install() {
-    local major download
+    local major
     major=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p') || true
     if ((${major:-0} < 17)); then
         ! have java || fail "Kafka needs Java 17 or newer first on PATH; found Java $major"
         install_packages default-jre-headless
     fi
-    [[ ! -d $KAFKA_JARS ]] || return 0
-
-    require mvn:maven
-    say "Downloading Apache Kafka"
-    mkdir -p "$CACHE_DIR"
-    download=$(mktemp -d "$KAFKA_JARS.XXXXXX")
-    # The folder gets its name only when it is complete; a concurrent download may win.
-    if mvn --batch-mode --quiet --file "$KAFKA_POM" dependency:copy-dependencies \
-        -DoutputDirectory="$download/jars" >&2; then
-        mv -T "$download/jars" "$KAFKA_JARS" || true
-    fi
-    rm -rf "$download"
-    [[ -d $KAFKA_JARS ]] || fail "Maven could not download Kafka"
+    maven_jars "Apache Kafka" "$KAFKA_POM" "$KAFKA_JARS"
 }
 
 # kafka_tool CLASS ARGUMENT...

@@ -1,0 +1,34 @@
+"""The floor: the database's own bulk load of ready-made rows, over two connections."""
+
+from pathlib import Path
+
+from benchmark.contenders import Commands, Contender, Job, Role
+from benchmark.programs.clickhouse_http import request_target, server_url
+from benchmark.targets.postgres import POSTGRES
+
+
+def binary_copy(job: Job, files: list[Path]) -> list[str]:
+    quoted_paths = (str(path).replace("'", "''") for path in files)
+    copies = (
+        rf"--command=\copy {job.shape.name} FROM '{it}' (FORMAT binary)" for it in quoted_paths
+    )
+    return ["psql", "--no-psqlrc", *copies, job.target.url]
+
+
+def native_inserts(job: Job, files: list[Path]) -> list[str]:
+    insert = request_target(f"INSERT INTO {job.shape.name} SETTINGS async_insert = 0 FORMAT Native")
+    command = ["curl", "--silent", "--show-error", "--fail-with-body", "--fail-early"]
+    command += ["--noproxy", "*", "--request", "POST", "--header", "Expect:"]
+    # In the URL, it would get the file's name added.
+    command += ["--request-target", insert]
+    for path in files:
+        command += ["--upload-file", str(path), server_url()]
+    return command
+
+
+def prepare(job: Job) -> Commands:
+    send = binary_copy if job.target is POSTGRES else native_inserts
+    return [send(job, files) for files in job.target.floor_files(job.dataset)]
+
+
+FLOOR = Contender("floor", Role.FLOOR, prepare, reads_kafka=False)

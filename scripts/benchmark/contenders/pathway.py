@@ -1,0 +1,58 @@
+"""Pathway, with no licence key, and so with no telemetry."""
+
+import json
+import os
+import uuid
+
+from benchmark import topic
+from benchmark.contenders import Commands, Contender, Job, Role, installed, pinned
+from benchmark.targets.postgres import POSTGRES
+from benchmark.workload import CSV_DELIMITER
+
+THREADS = 2
+COMMIT_MS = 100
+LIVE_COMMIT_MS = 1
+BACKLOG = 100_000
+
+
+def prepare(job: Job) -> Commands:
+    shape = job.shape
+    # It writes these two beside the columns of every row.
+    job.target.execute(f'ALTER TABLE {shape.name} ADD "time" bigint, ADD diff smallint')
+    settings = {
+        "kafka": {
+            "bootstrap.servers": topic.brokers(),
+            "group.id": f"pathway-{uuid.uuid4()}",
+            "auto.offset.reset": "earliest",
+            "fetch.queue.backoff.ms": "10",
+            "heartbeat.interval.ms": "100",
+        },
+        "topic": job.topic,
+        "postgres": {"dbname": "postgres"}
+        | {name: os.environ[f"PG{name.upper()}"] for name in ("host", "port", "user")},
+        "table": shape.name,
+        "columns": [[it.name, it.kind, it.path] for it in shape.columns],
+        "delimiter": CSV_DELIMITER if shape.is_csv else None,
+        "skips_errors": job.workload.has_bad_messages,
+        "commit_ms": LIVE_COMMIT_MS if job.live_topic else COMMIT_MS,
+        "backlog": BACKLOG,
+    }
+    settings_file = job.file("pathway.json")
+    settings_file.write_text(json.dumps(settings))
+    offline = ["env", "--unset=PATHWAY_LICENSE_KEY", "--unset=PATHWAY_MONITORING_SERVER"]
+    program = [str(installed("pathway")), "-m", "benchmark.programs.pathway_pipeline"]
+    return [[*offline, f"PATHWAY_THREADS={THREADS}", *program, str(settings_file)]]
+
+
+def describe() -> str:
+    return (
+        f"Pathway {pinned('pathway', 'pathway')}: {THREADS} threads, a commit every {COMMIT_MS} ms "
+        f"({LIVE_COMMIT_MS} for delay), a backlog of {BACKLOG:,}"
+    )
+
+
+def obstacle(job: Job) -> str | None:
+    return None if job.target is POSTGRES else "its ClickHouse writer needs a licence key"
+
+
+PATHWAY = Contender("pathway", Role.PEER, prepare, describe, obstacle, is_slow=True)
