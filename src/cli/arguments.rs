@@ -11,7 +11,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use super::logging::LogFormat;
 use crate::command::init::Request;
 use crate::command::lag_limit::LagLimit;
-use crate::config::{Cluster, parse_time};
+use crate::config::{Cluster, MessageOrigin, Streams, parse_time};
 use crate::model::{Error, Result, Start};
 use crate::observe::parse_address;
 use crate::pipeline::{LoadOptions, Moves};
@@ -64,7 +64,7 @@ pub(super) enum Command {
     },
     /// Load messages until Ctrl-C or SIGTERM
     Load(LoadArguments),
-    /// Sample a topic, and write a config that loads it
+    /// Sample a topic or a stream, and write a config that loads it
     Init(InitArguments),
     /// Show the rows that the next messages would give, changing nothing
     Preview {
@@ -85,14 +85,14 @@ pub(super) enum Command {
         /// The job's TOML file
         config: PathBuf,
     },
-    /// Send each line of a file to the job's topic
+    /// Send each line of a file to the job's topic or stream
     Produce {
         /// The job's TOML file
         config: PathBuf,
         /// The file to send; standard input if it is left out or is -
         input: Option<PathBuf>,
-        /// Which topic, if the job has several
-        #[arg(long)]
+        /// Which topic or stream, if the job has several
+        #[arg(long, visible_alias = "stream")]
         topic: Option<String>,
     },
     /// Print a script that completes commands and flags in a shell
@@ -115,7 +115,7 @@ pub(super) struct LoadArguments {
     /// Go to the first messages of this time: 2024-05-06T07:08:09Z, or epoch seconds or milliseconds
     #[arg(long, group = "move", value_name = "TIME", value_parser = parse_time)]
     force_reset_timestamp: Option<DateTime<Utc>>,
-    /// Go on past messages that Kafka no longer has, and record the gap
+    /// Go on past messages that the source no longer has, and record the gap
     #[arg(long, group = "move")]
     skip_lost: bool,
     /// Serve metrics, health checks and the status page: a port on loopback, or ADDRESS:PORT
@@ -129,10 +129,22 @@ pub(super) struct InitArguments {
     #[arg(default_value = "dgkafka.toml")]
     pub config: PathBuf,
     /// Such as localhost:9092
-    #[arg(long)]
-    brokers: String,
-    #[arg(long)]
-    topic: String,
+    #[arg(long, required_unless_present = "stream")]
+    brokers: Option<String>,
+    #[arg(long, required_unless_present = "stream")]
+    topic: Option<String>,
+    /// A Kinesis stream, in place of the brokers and the topic
+    #[arg(long, conflicts_with_all = ["brokers", "topic", "option"])]
+    stream: Option<String>,
+    /// The stream's region; by default that of the AWS environment
+    #[arg(long, conflicts_with = "topic")]
+    region: Option<String>,
+    /// Where Kinesis is, if not at AWS's own address
+    #[arg(long, conflicts_with = "topic")]
+    endpoint_url: Option<String>,
+    /// A role to assume for reading the stream
+    #[arg(long, conflicts_with = "topic")]
+    role_arn: Option<String>,
     /// Such as postgres://app@localhost/shop
     #[arg(long)]
     url: String,
@@ -149,8 +161,19 @@ impl InitArguments {
         let options =
             self.option.iter().map(|pair| pair.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())));
         let options = options.collect::<Option<_>>().ok_or_else(|| Error::config("each --option must be KEY=VALUE"))?;
-        let cluster = Cluster { brokers: self.brokers.clone(), options, topics: vec![self.topic.clone()] };
-        Ok(Request { cluster, url: &self.url, table: self.table.as_deref() })
+        let origin = match &self.stream {
+            Some(stream) => MessageOrigin::Kinesis(Streams {
+                names: vec![stream.clone()],
+                region: self.region.clone(),
+                endpoint_url: self.endpoint_url.clone(),
+                role_arn: self.role_arn.clone(),
+            }),
+            None => {
+                let (brokers, topics) = (self.brokers.clone().unwrap_or_default(), Vec::from_iter(self.topic.clone()));
+                MessageOrigin::Kafka(Cluster { brokers, options, topics })
+            }
+        };
+        Ok(Request { origin, url: &self.url, table: self.table.as_deref() })
     }
 }
 

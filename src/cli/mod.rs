@@ -129,7 +129,7 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
                 }
                 None => produce::run(&job, topic.as_deref(), io::stdin().lock())?,
             };
-            show(&format!("Sent {count} messages to topic {topic}.\n"))
+            show(&format!("Sent {count} messages to {} {topic}.\n", job.input.origin.words().topic))
         }
     }
 }

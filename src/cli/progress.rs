@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
+use super::report::span;
 use crate::observe::Snapshot;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
@@ -43,8 +44,10 @@ impl Progress {
             self.mark = (Instant::now(), now);
         }
         let (loaded, rejected) = (now.counts.loaded, now.counts.rejected);
+        let in_time = now.behind.map(|behind| span(behind.as_secs_f64()));
         if !self.bar.is_hidden() {
             let [loaded, rejected, rate, behind] = [loaded, rejected, self.rate, lag].map(HumanCount);
+            let behind = in_time.unwrap_or(behind.to_string());
             self.bar.set_length(now.counts.read + lag);
             self.bar.set_position(now.counts.read);
             self.bar.set_message(format!("{loaded} loaded, {rejected} rejected, {rate}/s, lag {behind}"));
@@ -54,8 +57,9 @@ impl Progress {
                 rejected,
                 rate = self.rate,
                 lag,
-                "{loaded} loaded, {rejected} rejected, {} messages/s, lag {lag}",
-                self.rate
+                "{loaded} loaded, {rejected} rejected, {} messages/s, lag {}",
+                self.rate,
+                in_time.unwrap_or(lag.to_string())
             );
         }
     }

@@ -8,6 +8,7 @@ use prettytable::{Cell, Row, Table};
 
 use crate::command::check::Report;
 use crate::command::setup::Setup;
+use crate::command::shards::InShard;
 use crate::mapping::{Filling, Place};
 use crate::model::{Counts, printable};
 use crate::observe::Expectation;
@@ -72,6 +73,19 @@ pub(super) fn setup(setup: &Setup) -> String {
     format!("{}\n{}\nRows go in by {}.\n", tables.collect::<String>(), columns(&setup.fillings), setup.method)
 }
 
+/// In whole seconds, of which any part counts.
+pub(super) fn span(seconds: f64) -> String {
+    humantime::format_duration(Duration::from_secs(seconds.ceil() as u64)).to_string()
+}
+
+fn shard_table(shards: &[InShard]) -> String {
+    let row = |it: &InShard| {
+        let (loaded, behind) = (or_dash(it.sequence_number.as_ref()), span(it.seconds_behind));
+        [it.stream.clone(), it.shard.clone(), it.state.to_owned(), behind, loaded]
+    };
+    format!("[Shards]\n{}", table(&["Stream", "Shard", "State", "Behind", "Loaded up to"], shards.iter().map(row)))
+}
+
 pub(super) fn check(report: &Report) -> String {
     let group = or_dash(report.group.as_ref());
     let recorded = report.recorded.iter().map(|it| {
@@ -113,6 +127,14 @@ pub(super) fn check(report: &Report) -> String {
         ),
         format!("Lag = {}, Rejects = {}{cut}\n", or_dash(report.lag), or_dash(report.rejects)),
     ];
+    if let Some(shards) = &report.shards {
+        let furthest = shards.iter().map(|it| it.seconds_behind).reduce(f64::max);
+        blocks = vec![
+            format!("Database = {}, Stream = {}, Group = {group}\n", report.database, report.topics.join(", ")),
+            shard_table(shards),
+            format!("Behind = {}, Rejects = {}{cut}\n", or_dash(furthest.map(span)), or_dash(report.rejects)),
+        ];
+    }
     blocks.extend((!report.columns.is_empty()).then(|| columns(&report.columns)));
     blocks.extend(expectations(&report.expectations));
     blocks.push(format!("[Checks]\n{}", table(&["Check", "Result", "Detail"], checks)));
@@ -151,6 +173,6 @@ pub(super) fn summary(counts: &Counts, elapsed: Duration) -> String {
 
 pub(super) fn replay(counts: &Counts, gone: u64) -> String {
     let gone =
-        unless_zero(gone, format!("{gone} more stay as they are, because Kafka no longer has their messages.\n"));
+        unless_zero(gone, format!("{gone} more stay as they are, because the source no longer has their messages.\n"));
     format!("Replayed {} rejects: {}.\n{gone}", counts.read, outcomes(counts))
 }

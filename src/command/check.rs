@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::lag_limit::LagLimit;
+use super::shards::{self, InShard};
 use crate::bridge;
 use crate::config::{Job, Sharing};
 use crate::mapping::Filling;
@@ -26,6 +27,9 @@ pub struct Report {
     pub checks: Vec<Check>,
     pub recorded: Vec<Recorded>,
     pub kafka: Vec<InKafka>,
+    /// In place of `kafka` and `lag`, for a job on Kinesis.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shards: Option<Vec<InShard>>,
     pub lag: Option<i64>,
     pub rejects: Option<i64>,
     pub totals: BTreeMap<String, i64>,
@@ -85,12 +89,14 @@ impl Report {
         let greeted = bridge::with_brokers(job.clone())
             .and_then(|job| source::open(&job.input.origin, self.group.as_deref().unwrap_or("dgkafka")))
             .and_then(|source| Ok((source.greet()?, source)));
-        let source = self.note("brokers", Some(greeted), |(greeting, _)| greeting.clone()).map(|(_, source)| source);
-        let extents = self.note("topic", source.as_ref().map(|source| source.survey()), |extents| {
+        let words = job.input.origin.words();
+        let source =
+            self.note(words.servers, Some(greeted), |(greeting, _)| greeting.clone()).map(|(_, source)| source);
+        let extents = self.note(words.topic, source.as_ref().map(|source| source.survey()), |extents| {
             let differs = job.input.expected_partitions.filter(|expected| *expected != extents.len());
             let remark =
                 differs.map_or(String::new(), |expected| format!(" (partition_num says {expected}; all are loaded)"));
-            format!("{}, {} partitions{remark}", job.input.topics().join(", "), extents.len())
+            format!("{}, {} {}s{remark}", job.input.topics().join(", "), extents.len(), words.partition)
         });
         source.zip(extents)
     }
@@ -155,6 +161,7 @@ pub fn run(job: &Job, max_lag: Option<LagLimit>) -> Report {
         topics: job.input.topics().to_vec(),
         group: names.map(|names| names.group.clone()).or(job.input.consumer_group.clone()),
         output_table: names.map(|names| names.output_table.clone()),
+        shards: job.input.format.is_from_shards.then(Vec::new),
         ..Report::default()
     };
     let sink = report.note("database", Some(sink), |sink| sink.names().server.clone());
@@ -169,12 +176,19 @@ pub fn run(job: &Job, max_lag: Option<LagLimit>) -> Report {
         }
         _ => None,
     };
-    let requests = report.note("offsets", requests, |_| "every partition has a place to go on from".into());
+    let requests = report.note("offsets", requests, |_| {
+        format!("every {} has a place to go on from", job.input.origin.words().partition)
+    });
     let stored = stored.unwrap_or_default();
     let mut verdict = None;
     if let Some((source, extents)) = &source {
         let places = places(extents, &stored, requests.as_deref().unwrap_or_default());
-        report.list_lags(&**source, extents, &places);
+        if report.shards.is_some() {
+            let shards = report.note("records", Some(shards::look(&**source, &places)), |_| "they can be read".into());
+            report.shards = Some(shards.unwrap_or_default());
+        } else {
+            report.list_lags(&**source, extents, &places);
+        }
         verdict = max_lag.filter(|_| requests.is_some()).map(|limit| limit.check(&**source, &places));
     }
     report.list_recorded(stored);

@@ -7,15 +7,15 @@ use std::path::Path;
 
 use toml::Value as Toml;
 
-use crate::config::{Cluster, MessageOrigin};
+use crate::config::{Cluster, MessageOrigin, Streams};
 use crate::format::guess::{self, Guess};
-use crate::model::{Claim, Error, ErrorKind, Position, Result, Size};
+use crate::model::{Claim, Error, ErrorKind, Extent, Position, Result, Size};
 use crate::source::{self, Assignment};
 
 const SAMPLE: Size = Size { messages: 20_000, bytes: 64 << 20 };
 
 pub struct Request<'a> {
-    pub cluster: Cluster,
+    pub origin: MessageOrigin,
     pub url: &'a str,
     pub table: Option<&'a str>,
 }
@@ -26,20 +26,13 @@ pub fn run(path: &Path, request: &Request<'_>) -> Result<(usize, usize)> {
     if path.exists() {
         return Err(exists());
     }
-    // The brokers and the options may name variables, which the config is to keep.
-    let expand = |text: &String| crate::config::expand(text).map_err(|why| Error::config(format!("an argument {why}")));
-    let options = request.cluster.options.iter().map(|(key, value)| Ok((key.clone(), expand(value)?)));
-    let cluster = Cluster {
-        brokers: expand(&request.cluster.brokers)?,
-        options: options.collect::<Result<_>>()?,
-        ..request.cluster.clone()
-    };
-    let messages = sample(&cluster)?;
-    let topic = &cluster.topics.join(", ");
+    let origin = expanded(&request.origin).map_err(|why| Error::config(format!("an argument {why}")))?;
+    let messages = sample(&origin)?;
+    let (topic, noun) = (&origin.topics().join(", "), origin.words().topic);
     if messages.is_empty() {
         return Err(Error::new(
             ErrorKind::Source,
-            format!("topic {topic} has no messages to learn from; send some, then run init again"),
+            format!("{noun} {topic} has no messages to learn from; send some, then run init again"),
         ));
     }
     let guess = guess::format(&messages);
@@ -51,21 +44,41 @@ pub fn run(path: &Path, request: &Request<'_>) -> Result<(usize, usize)> {
     Ok((messages.len(), guess.columns.len()))
 }
 
-/// From both ends of every partition, since a topic's shape changes over time.
-fn sample(cluster: &Cluster) -> Result<Vec<Vec<u8>>> {
-    let source = source::open(&MessageOrigin::Kafka(cluster.clone()), "dgkafka")?;
+/// Settings may name variables, which the config is to keep.
+fn expanded(origin: &MessageOrigin) -> Result<MessageOrigin, String> {
+    use crate::config::expand;
+    Ok(match origin {
+        MessageOrigin::Kafka(Cluster { brokers, options, topics }) => {
+            let options = options.iter().map(|(key, value)| Ok((key.clone(), expand(value)?)));
+            let options = options.collect::<Result<_, String>>()?;
+            MessageOrigin::Kafka(Cluster { brokers: expand(brokers)?, options, topics: topics.clone() })
+        }
+        MessageOrigin::Kinesis(streams) => {
+            let [region, endpoint_url, role_arn] = [&streams.region, &streams.endpoint_url, &streams.role_arn]
+                .map(|setting| setting.as_deref().map(expand).transpose());
+            let names = streams.names.clone();
+            let streams = Streams { names, region: region?, endpoint_url: endpoint_url?, role_arn: role_arn? };
+            MessageOrigin::Kinesis(streams.checked().map_err(|why| format!("is wrong: {why}"))?)
+        }
+    })
+}
+
+/// From both ends of every partition, since a topic's shape changes over time. A shard can be read only from its head.
+fn sample(origin: &MessageOrigin) -> Result<Vec<Vec<u8>>> {
+    let source = source::open(origin, "dgkafka")?;
     let extents = source.survey()?;
     let each = (SAMPLE.messages / extents.len().max(1) / 2).max(1) as i64;
     let mut messages = Vec::new();
     for is_head in [true, false] {
-        let assignment = |extent: &crate::model::Extent| {
+        let assignment = |extent: &Extent| {
             let std::ops::Range { start, end } = extent.offsets();
             let middle = end.min(start + each);
             let (from, until) = if is_head { (start, middle) } else { (middle.max(end - each), end) };
-            Assignment { claim: Claim::for_reading(extent, Position::at(from)).into(), until: Some(until.into()) }
+            let until = if is_head && extent.shard().is_some() { extent.until() } else { until.into() };
+            Assignment { claim: Claim::for_reading(extent, Position::at(from)).into(), until: Some(until) }
         };
         let (mut reader, mut bytes) = (source.reader(extents.iter().map(assignment).collect(), 1)?, 0);
-        while !reader.is_finished() && bytes < SAMPLE.bytes / 2 {
+        while !reader.is_finished() && bytes < SAMPLE.bytes / 2 && messages.len() < SAMPLE.messages {
             let Some(chunk) = reader.read(Size { messages: 1000, bytes: 1 << 20 })? else { continue };
             bytes += chunk.size.bytes;
             let values =
@@ -78,12 +91,21 @@ fn sample(cluster: &Cluster) -> Result<Vec<Vec<u8>>> {
 
 fn config_text(request: &Request<'_>, topic: &str, guess: &Guess, sampled: usize) -> String {
     let table = request.table.map_or_else(|| guess::column_name(topic), str::to_owned);
-    let [url, brokers, topic, table] = [request.url, &request.cluster.brokers, topic, &table].map(Toml::from);
+    let ([url, table], section) = ([request.url, &table].map(Toml::from), request.origin.words().section);
+    let (place, options) = match &request.origin {
+        MessageOrigin::Kafka(it) => (vec![("brokers", Some(&*it.brokers)), ("topic", Some(topic))], Some(&it.options)),
+        MessageOrigin::Kinesis(Streams { region, endpoint_url, role_arn, .. }) => {
+            let others = [("region", region), ("endpoint_url", endpoint_url), ("role_arn", role_arn)];
+            ([&[("stream", Some(topic))][..], &others.map(|(key, value)| (key, value.as_deref()))].concat(), None)
+        }
+    };
+    let place: String =
+        place.iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", Toml::from((*value)?)))).collect();
     let mut text = format!(
         "# Written by `dgkafka init` from {sampled} messages. Run `dgkafka preview` to see the rows,\n\
         # then `dgkafka setup` and `dgkafka load`.\n\n\
         [dgkafka]\n# Connection settings expand ${{VARIABLE}}, which keeps a password out of this file.\nurl = {url}\n\n\
-        [kafka.input]\nbrokers = {brokers}\ntopic = {topic}\nformat = \"{}\"\n",
+        [{section}.input]\n{place}format = \"{}\"\n",
         guess.format
     );
     text.extend(guess.delimiter.map(|delimiter| format!("delimiter = {}\n", Toml::from(delimiter))));
@@ -98,23 +120,17 @@ fn config_text(request: &Request<'_>, topic: &str, guess: &Guess, sampled: usize
         );
         text += "]\n";
     }
-    if !request.cluster.options.is_empty() {
+    if let Some(options) = options.filter(|options| !options.is_empty()) {
         text += "\n[kafka.input.options]\n";
-        text.extend(
-            request
-                .cluster
-                .options
-                .iter()
-                .map(|(key, value)| format!("{} = {}\n", Toml::from(&**key), Toml::from(&**value))),
-        );
+        text.extend(options.iter().map(|(key, value)| format!("{} = {}\n", Toml::from(&**key), Toml::from(&**value))));
     }
     text += &format!(
-        "\n[kafka.output]\n# `setup` creates the table. Messages that do not fit go to one that ends in _rejects.\noutput_table = {table}\n"
+        "\n[{section}.output]\n# `setup` creates the table. Messages that do not fit go to one that ends in _rejects.\noutput_table = {table}\n"
     );
     for column in guess.columns.iter().filter(|_| guess.format == "json") {
         text.extend(["\n".to_owned()].into_iter().chain(column.remark.map(|remark| format!("# {remark}\n"))));
         text += &format!(
-            "[[kafka.output.mappings]]\nname = {}\nkey = {}\n",
+            "[[{section}.output.mappings]]\nname = {}\nkey = {}\n",
             Toml::from(&*column.name),
             Toml::from(&*column.sql)
         );

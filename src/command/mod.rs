@@ -6,4 +6,5 @@ pub mod lag_limit;
 pub mod load;
 pub mod produce;
 pub mod setup;
+pub mod shards;
 pub mod stats;

@@ -2,29 +2,23 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::config::{Encoding, Job, MessageOrigin};
+use crate::config::{Encoding, Job};
 use crate::model::{Error, ErrorKind, Result};
-use crate::source::{self, kafka::Producer};
+use crate::source;
 
 /// Above what brokers are usually set to take.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
-/// Gives the topic and the count of messages. Lines go to the partitions in turn.
+/// Gives the topic and the count of messages.
 pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(String, u64)> {
-    let MessageOrigin::Kafka(mut input) = job.input.origin.clone() else {
-        return Err(Error::config("this build cannot write to Kinesis"));
+    let (mut origin, noun) = (job.input.origin.clone(), job.input.origin.words().topic);
+    topic.inspect(|wanted| origin.keep_only(wanted));
+    let [topic] = origin.topics() else {
+        let all = job.input.topics().join(", ");
+        return Err(Error::config(format!("choose one of the job's {noun}s with --{noun}: {all}")));
     };
-    input.topics.retain(|name| topic.is_none_or(|wanted| wanted == name));
-    let [topic] = input.topics.as_slice() else {
-        return Err(Error::config(format!(
-            "choose one of the job's topics with --topic: {}",
-            job.input.topics().join(", ")
-        )));
-    };
-    let partitions = source::open(&MessageOrigin::Kafka(input.clone()), "dgkafka")?.survey()?.len() as i32;
-    let producer = Producer::new(&input)?;
-    // So that many short runs do not all fill the first partition.
-    let mut partition = (std::process::id() % partitions as u32) as i32;
+    let source = source::open(&origin, "dgkafka")?;
+    let mut sender = source.sender(topic)?;
     let is_csv = matches!(job.input.format.encoding, Encoding::Csv { .. });
     let (mut line, mut unreadable) = (Vec::new(), None);
     for number in 1.. {
@@ -48,16 +42,15 @@ pub fn run(job: &Job, topic: Option<&str>, mut lines: impl BufRead) -> Result<(S
                 "the input is JSON spread over several lines, but each line is sent as a message; put one document on each, as `jq -c '.[]'` does for an array",
             ));
         }
-        if unreadable.is_some() || !producer.send(topic, Some(partition), Some(text), number) {
+        if unreadable.is_some() || !sender.send(text, number) {
             break;
         }
-        partition = (partition + 1) % partitions;
     }
-    let deliveries = producer.settle();
+    let deliveries = sender.settle();
     match deliveries.first_failure.or(unreadable) {
         Some((line, why)) => Err(Error::new(
             ErrorKind::Source,
-            format!("line {line} was not sent: {why}. {} other messages reached topic {topic}", deliveries.delivered),
+            format!("line {line} was not sent: {why}. {} other messages reached {noun} {topic}", deliveries.delivered),
         )),
         None => Ok((topic.clone(), deliveries.delivered)),
     }

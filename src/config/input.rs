@@ -45,13 +45,16 @@ pub struct Words {
     pub product: &'static str,
     /// The config's, as in `[kafka.input]`.
     pub section: &'static str,
+    pub servers: &'static str,
     pub topic: &'static str,
     pub partition: &'static str,
 }
 
 impl Words {
-    pub const KAFKA: Self = Self { product: "Kafka", section: "kafka", topic: "topic", partition: "partition" };
-    pub const KINESIS: Self = Self { product: "Kinesis", section: "kinesis", topic: "stream", partition: "shard" };
+    pub const KAFKA: Self =
+        Self { product: "Kafka", section: "kafka", servers: "brokers", topic: "topic", partition: "partition" };
+    pub const KINESIS: Self =
+        Self { product: "Kinesis", section: "kinesis", servers: "kinesis", topic: "stream", partition: "shard" };
 }
 
 impl MessageOrigin {

@@ -36,9 +36,19 @@ pub struct Log {
 pub struct Shard {
     /// They may have expired.
     pub parents: Vec<Partition>,
+    pub is_closed: bool,
     pub retention_hours: i32,
+    /// When it was listed, in microseconds since 1970 by the source's clock.
+    pub seen: i64,
     /// Where a reader has just found nothing more.
     pub tip: Option<Offset>,
+}
+
+impl Shard {
+    /// Whether `position` is old enough for messages past it to be gone.
+    pub fn may_have_trimmed(&self, position: Position) -> bool {
+        !position.is_finished && position.read_to.is_some_and(|mark| mark.has_expired(self.retention_hours, self.seen))
+    }
 }
 
 impl Extent {

@@ -71,10 +71,10 @@ pub struct Watermark {
 }
 
 impl Watermark {
-    /// Whether unread messages can have been trimmed, given today's retention.
-    pub fn has_expired(self, retention_hours: i32) -> bool {
+    /// Whether unread messages can have been trimmed, by `now`, given today's retention.
+    pub fn has_expired(self, retention_hours: i32, now: i64) -> bool {
         let kept = i64::from(self.retention_hours.min(retention_hours)) * 3600 * MICROS_PER_SECOND;
-        self.time.saturating_add(kept) < Utc::now().timestamp_micros()
+        self.time.saturating_add(kept) < now
     }
 }
 

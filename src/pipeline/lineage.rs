@@ -41,7 +41,7 @@ pub(super) fn unlisted(extents: &[Extent], stored: &[Progress]) -> Vec<Extent> {
     let listed = Lineage::new(extents, std::iter::empty()).listed;
     let stand_in = |progress: &Progress| {
         let sibling = extents.iter().find(|it| it.partition.topic == progress.partition.topic)?;
-        let shard = Shard { retention_hours: sibling.shard()?.retention_hours, ..Shard::default() };
+        let shard = Shard { parents: Vec::new(), tip: None, ..*sibling.shard()? };
         Some(Extent { partition: progress.partition.clone(), contents: Contents::Shard(shard), ..sibling.clone() })
     };
     stored.iter().filter(|it| !listed.contains_key(&it.partition)).filter_map(stand_in).collect()

@@ -132,8 +132,7 @@ fn replacement(progress: &Progress, extent: &Extent) -> Option<Loss> {
 
 /// For a shard that is no longer listed.
 fn expiry(position: Position, extent: &Extent) -> Option<Loss> {
-    let retention = extent.shard()?.retention_hours;
-    let read_to = position.read_to.filter(|mark| !position.is_finished && mark.has_expired(retention))?;
+    let read_to = position.read_to.filter(|_| extent.shard().is_some_and(|shard| shard.may_have_trimmed(position)))?;
     let what = format!("the shard expired before it was read to its end, so any records after {read_to} are gone");
     Some(Loss { what, resume: Position::FIRST })
 }

@@ -1,12 +1,13 @@
 //! Where messages come from. A source keeps no progress: it reads from where it is told.
 
 pub mod kafka;
+pub mod kinesis;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::config::MessageOrigin;
-use crate::model::{Chunk, Claim, Error, Extent, Offset, Partition, Position, Result, Size, Start};
+use crate::model::{Chunk, Claim, Extent, Offset, Partition, Position, Result, Size, Start};
 
 pub trait Source: Send + Sync {
     /// Reaches the source, and says what answered.
@@ -21,6 +22,8 @@ pub trait Source: Send + Sync {
     fn upcoming(&self, places: &[(&Extent, Position)]) -> Result<Vec<Option<Upcoming>>>;
     /// `readers` is how many will share the process's allowance for reading ahead.
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>>;
+    /// It spreads messages over the topic's partitions.
+    fn sender(&self, topic: &str) -> Result<Box<dyn Sender>>;
     /// Tells the source's own lag tools how far the job is. Nothing depends on it.
     fn publish(&self, offsets: &[(Partition, i64)]);
     /// What `publish`, or another consumer, told it last.
@@ -72,6 +75,20 @@ pub trait Reader: Send {
     fn is_finished(&self) -> bool;
 }
 
+pub trait Sender {
+    /// Queues a message, waiting for room. False once any message has failed.
+    fn send(&mut self, value: &[u8], label: usize) -> bool;
+    /// Waits until every message is delivered or has failed.
+    fn settle(self: Box<Self>) -> Deliveries;
+}
+
+#[derive(Clone, Default)]
+pub struct Deliveries {
+    pub delivered: u64,
+    /// The lowest label among the messages that the source did not take, and why it did not.
+    pub first_failure: Option<(usize, String)>,
+}
+
 pub fn check_settings(origin: &MessageOrigin) -> Result<()> {
     match origin {
         MessageOrigin::Kafka(cluster) => kafka::check_settings(cluster),
@@ -82,6 +99,6 @@ pub fn check_settings(origin: &MessageOrigin) -> Result<()> {
 pub fn open(origin: &MessageOrigin, group: &str) -> Result<Box<dyn Source>> {
     match origin {
         MessageOrigin::Kafka(cluster) => Ok(Box::new(kafka::Kafka::new(cluster, group)?)),
-        MessageOrigin::Kinesis(_) => Err(Error::config("this build cannot read Kinesis")),
+        MessageOrigin::Kinesis(streams) => Ok(Box::new(kinesis::Kinesis::new(streams)?)),
     }
 }

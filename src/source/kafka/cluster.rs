@@ -11,12 +11,13 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use super::client::{Client, failure};
 use super::group::Member;
+use super::producer::Dealer;
 use super::raw::{Queue, TopicDescription};
 use super::reader::KafkaReader;
 use super::settings;
 use crate::config::Cluster;
 use crate::model::{Contents, Error, ErrorKind, Extent, Log, Partition, Position, Result, Start};
-use crate::source::{Assignment, Loss, Membership, Reader, Source, Upcoming};
+use crate::source::{Assignment, Loss, Membership, Reader, Sender, Source, Upcoming};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// A host's next address, or the next broker, may yet answer.
@@ -176,6 +177,11 @@ impl Source for Kafka {
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>> {
         let has_end = assignments.iter().all(|assignment| assignment.until.is_some());
         Ok(Box::new(KafkaReader::new(&settings::reader(&self.input, &self.group, readers, has_end), assignments)?))
+    }
+
+    fn sender(&self, topic: &str) -> Result<Box<dyn Sender>> {
+        let partitions = self.survey()?.iter().filter(|extent| extent.partition.topic == topic).count();
+        Ok(Box::new(Dealer::new(&self.input, topic, partitions)?))
     }
 
     fn publish(&self, offsets: &[(Partition, i64)]) {

@@ -13,15 +13,9 @@ use super::cluster::call_failed;
 use super::settings;
 use crate::config::Cluster;
 use crate::model::{Error, ErrorKind, Result};
+use crate::source::{Deliveries, Sender};
 
 const TRANSACTION_WAIT: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Default)]
-pub struct Deliveries {
-    pub delivered: u64,
-    /// The lowest label among the messages that Kafka did not take, and why it did not.
-    pub first_failure: Option<(usize, String)>,
-}
 
 #[derive(Default)]
 struct Receipts(Mutex<Deliveries>);
@@ -126,5 +120,32 @@ impl Producer {
             let outcome = if is_aborted { "none of the rows" } else { "either all of the rows or none" };
             Error::new(ErrorKind::Source, format!("Kafka did not confirm the commit, and has {outcome}: {error}"))
         })
+    }
+}
+
+/// Gives a topic's partitions a message each in turn.
+pub(super) struct Dealer {
+    producer: Producer,
+    topic: String,
+    partitions: usize,
+    turn: usize,
+}
+
+impl Dealer {
+    pub(super) fn new(cluster: &Cluster, topic: &str, partitions: usize) -> Result<Self> {
+        // So that many short runs do not all fill the first partition.
+        let turn = std::process::id() as usize;
+        Ok(Self { producer: Producer::new(cluster)?, topic: topic.into(), partitions: partitions.max(1), turn })
+    }
+}
+
+impl Sender for Dealer {
+    fn send(&mut self, value: &[u8], label: usize) -> bool {
+        self.turn += 1;
+        self.producer.send(&self.topic, Some((self.turn % self.partitions) as i32), Some(value), label)
+    }
+
+    fn settle(self: Box<Self>) -> Deliveries {
+        self.producer.settle()
     }
 }

@@ -1,4 +1,4 @@
-//! A config file that joins a topic to the table `events` of a database.
+//! A config file that joins a topic or a stream to the table `events` of a database.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,11 +7,11 @@ use std::process::Command;
 use tempfile::TempDir;
 use toml::{Table, Value};
 
-use super::{Database, Finished, Running, Summary, Topic, dgkafka};
+use super::{Database, Feed, Finished, Running, Summary, Topic, dgkafka};
 
-pub(crate) struct Job {
+pub(crate) struct Job<F = Topic> {
     pub db: Database,
-    pub topic: Topic,
+    pub topic: F,
     pub folder: TempDir,
     config: Table,
 }
@@ -22,19 +22,23 @@ impl Job {
         Self::of(Database::new(), Topic::new(1))
     }
 
-    pub(crate) fn of(db: Database, topic: Topic) -> Self {
-        let (url, brokers, name) = (db.url(), topic.brokers.address.clone(), topic.name.clone());
-        let mut job = Self { db, topic, folder: TempDir::new().expect("a folder is made"), config: Table::new() };
-        job.set("dgkafka.url", url).set("kafka.input.brokers", brokers).set("kafka.input.topic", name);
-        job.set("kafka.output.output_table", "events");
-        job
-    }
-
     /// On one partition, set up to fill `events (columns)` by name.
     #[track_caller]
     pub(crate) fn with_table(columns: &str) -> Self {
         let job = Self::new();
         job.create_table(columns);
+        job
+    }
+}
+
+impl<F: Feed> Job<F> {
+    pub(crate) fn of(db: Database, topic: F) -> Self {
+        let (url, settings) = (db.url(), topic.settings());
+        let mut job = Self { db, topic, folder: TempDir::new().expect("a folder is made"), config: Table::new() };
+        for (key, value) in settings {
+            job.set(&format!("{}.input.{key}", F::SECTION), value);
+        }
+        job.set("dgkafka.url", url).set(&format!("{}.output.output_table", F::SECTION), "events");
         job
     }
 
@@ -69,7 +73,8 @@ impl Job {
 
     pub(crate) fn map(&mut self, column: &str, expression: &str) -> &mut Self {
         let mapping = Table::from_iter([("name".into(), column.into()), ("key".into(), expression.into())]);
-        let (section, last) = self.section("kafka.output.mappings");
+        let key = format!("{}.output.mappings", F::SECTION);
+        let (section, last) = self.section(&key);
         section.entry(last).or_insert(Value::Array(Vec::new())).as_array_mut().unwrap().push(mapping.into());
         self
     }

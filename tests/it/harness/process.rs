@@ -1,5 +1,6 @@
 //! Runs a program with a deadline, and keeps what it prints.
 
+use std::env;
 use std::fmt;
 use std::fs;
 use std::process::{Child, Command, Stdio};
@@ -16,6 +17,29 @@ pub(crate) fn dgkafka(arguments: &[&str]) -> Command {
     command
 }
 
+/// No program may reach AWS or a metadata address, or use the developer's credentials. A test's own settings stay.
+fn keep_from_aws(command: &mut Command) {
+    let usual = [
+        ("AWS_ACCESS_KEY_ID", "dummy"),
+        ("AWS_SECRET_ACCESS_KEY", "dummy"),
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_CONFIG_FILE", "/dev/null"),
+        ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+    ];
+    let own: Vec<_> = command.get_envs().map(|(name, value)| (name.to_owned(), value.map(ToOwned::to_owned))).collect();
+    for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
+        command.env_remove(name);
+    }
+    command.envs(usual).envs(env::var_os("KINESIS_ENDPOINT").map(|url| ("AWS_ENDPOINT_URL", url)));
+    for (name, value) in own {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    command.env("AWS_EC2_METADATA_DISABLED", "true");
+}
+
 /// The program is killed if this is dropped first.
 pub(crate) struct Running {
     child: Child,
@@ -30,6 +54,7 @@ fn text(file: &NamedTempFile) -> String {
 impl Running {
     pub(crate) fn start(command: &mut Command) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().expect("a temporary file is made"));
+        keep_from_aws(command);
         let child = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn();
         Self { child: child.expect("the program starts"), stdout, stderr }
     }
