@@ -87,6 +87,31 @@ impl Kafka {
         self.client.client().fetch_cluster_id(TIMEOUT).unwrap_or_default()
     }
 
+    /// Their offsets are not filled in, so no leader is asked.
+    fn partitions(&self) -> Result<Vec<Extent>> {
+        let (topics, cluster_id) = (self.describe_topics()?, self.cluster_id());
+        let mut extents = Vec::new();
+        for TopicDescription { name, id, partitions, error } in topics {
+            match error {
+                Some(Code::UnknownTopicOrPartition) => {
+                    return Err(Error::new(
+                        ErrorKind::Source,
+                        format!("topic {name} does not exist; create it, or correct kafka.input.topic"),
+                    ));
+                }
+                Some(code) => return Err(failure(error, format!("cannot read topic {name}: {code}"))),
+                None => extents.extend((0..partitions).map(|number| Extent {
+                    partition: Partition { topic: name.clone(), id: number.to_string() },
+                    cluster_id: cluster_id.clone(),
+                    topic_id: id.clone(),
+                    contents: Contents::Log(Log::default()),
+                })),
+            }
+        }
+        extents.sort_by(|a, b| a.partition.cmp(&b.partition));
+        Ok(extents)
+    }
+
     fn look_up(&self, partitions: impl Iterator<Item = Partition>, wanted: Offset) -> Result<Vec<Option<i64>>> {
         const ACTION: &str = "get the partitions' offsets";
         let partitions: Vec<Partition> = partitions.collect();
@@ -118,26 +143,7 @@ impl Source for Kafka {
     }
 
     fn survey(&self) -> Result<Vec<Extent>> {
-        let (topics, cluster_id) = (self.describe_topics()?, self.cluster_id());
-        let mut extents = Vec::new();
-        for TopicDescription { name, id, partitions, error } in topics {
-            match error {
-                Some(Code::UnknownTopicOrPartition) => {
-                    return Err(Error::new(
-                        ErrorKind::Source,
-                        format!("topic {name} does not exist; create it, or correct kafka.input.topic"),
-                    ));
-                }
-                Some(code) => return Err(failure(error, format!("cannot read topic {name}: {code}"))),
-                None => extents.extend((0..partitions).map(|number| Extent {
-                    partition: Partition { topic: name.clone(), id: number.to_string() },
-                    cluster_id: cluster_id.clone(),
-                    topic_id: id.clone(),
-                    contents: Contents::Log(Log::default()),
-                })),
-            }
-        }
-        extents.sort_by(|a, b| a.partition.cmp(&b.partition));
+        let mut extents = self.partitions()?;
         let bound = |wanted| self.look_up(extents.iter().map(|it| it.partition.clone()), wanted);
         let bounds = bound(Offset::Beginning)?.into_iter().zip(bound(Offset::End)?);
         for (extent, bounds) in extents.iter_mut().zip(bounds) {
@@ -180,7 +186,7 @@ impl Source for Kafka {
     }
 
     fn sender(&self, topic: &str) -> Result<Box<dyn Sender>> {
-        let partitions = self.survey()?.iter().filter(|extent| extent.partition.topic == topic).count();
+        let partitions = self.partitions()?.iter().filter(|extent| extent.partition.topic == topic).count();
         Ok(Box::new(Dealer::new(&self.input, topic, partitions)?))
     }
 
