@@ -33,6 +33,7 @@ SECTIONS = {
     "delay": "from produce to visible, at 10,000 messages a second",
     "tenfold": "rate and memory at ten times the messages",
     "commands": "every other command, on a small and a large job",
+    "kinesis": "a load from Kinesis against a bare GetRecords loop",
     "bridge": "xdrive's tables",
 }
 

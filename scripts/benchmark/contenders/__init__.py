@@ -30,6 +30,8 @@ class Job:
     target: Target
     # A topic that fills while the loader runs. The loader is then set for the least delay.
     live_topic: str | None = None
+    # A Kinesis stream to read, in place of a topic.
+    stream: str | None = None
 
     @property
     def workload(self) -> Workload:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmark import topic
+from benchmark import stream, topic
 from benchmark.contenders import Commands, Contender, Job, Role, RunError, dgkafka_binary
 from benchmark.targets.clickhouse import CLICKHOUSE
 from benchmark.workload import CSV_DELIMITER, Column
@@ -20,6 +20,8 @@ def expression(column: Column, job: Job) -> str:
 
 
 def input_section(job: Job) -> str:
+    if job.stream:
+        return f'[kinesis.input]\nendpoint_url = "{stream.endpoint()}"\nstream = "{job.stream}"\n'
     section = f'[kafka.input]\nbrokers = "{topic.brokers()}"\ntopic = "{job.topic}"\n'
     if job.shape.is_csv:
         columns = (f'{{name = "{it.name}", type = "{it.sql_type}"}}' for it in job.shape.columns)
@@ -32,12 +34,13 @@ def write_config(job: Job, output: str = "", mappings: Mapping[str, str] = {}) -
     """`output` holds more settings of that section, and `mappings` adds or replaces some."""
     columns = () if job.shape.is_matched_by_name else job.shape.columns
     every = {column.name: expression(column, job) for column in columns} | dict(mappings)
+    source = "kinesis" if job.stream else "kafka"
     lines = [
         f'[dgkafka]\nurl = "{job.target.url}"',
         input_section(job),
-        f'[kafka.output]\noutput_table = "{job.shape.name}"\n{output}',
+        f'[{source}.output]\noutput_table = "{job.shape.name}"\n{output}',
         *(
-            f'[[kafka.output.mappings]]\nname = "{name}"\nkey = {json.dumps(key)}'
+            f'[[{source}.output.mappings]]\nname = "{name}"\nkey = {json.dumps(key)}'
             for name, key in every.items()
         ),
     ]
