@@ -21,6 +21,7 @@ FIRST_FETCH_BYTES = 100_000
 START_POLL_SECONDS = 0.001
 END_POLL_SECONDS = 0.02
 SIZE_POLL_SECONDS = 0.5
+START_SECONDS = 60
 STALLED_SECONDS = 20
 
 
@@ -116,7 +117,7 @@ def first_sign(contender: Contender, job: Job) -> Callable[[], bool]:
 
 
 def await_start(loaders: Sequence[Loader], has_begun: Callable[[], bool]) -> float:
-    deadline = time.time() + STALLED_SECONDS
+    deadline = time.time() + START_SECONDS
     while not has_begun():
         if time.time() > deadline or not any(loader.is_running() for loader in loaders):
             raise loaders[0].failure("was never seen to start; is --scale too small?")

@@ -8,9 +8,12 @@ from statistics import median
 from benchmark.contenders import Contender, Job, Role
 from benchmark.measure import Measurement, measure
 from benchmark.report import MEGABYTE, Report
+from benchmark.workloads import NARROW
 
 # How long a slow peer loads before it is cut short.
 SLOW_PEER_SECONDS = 4
+# On narrow rows it gets longer, to show its rate once a JVM is warm.
+NARROW_SLOW_PEER_SECONDS = 20
 
 
 @dataclass
@@ -50,13 +53,15 @@ def able(contenders: Sequence[Contender], job: Job, report: Report) -> list[Cont
 def race(contenders: Sequence[Contender], job: Job, runs: int, report: Report) -> Results:
     """Of the peers, only the fastest runs again. A contender that ever fails has no result."""
     results = {contender: Result(contender) for contender in able(contenders, job, report)}
+    is_narrow = job.workload.name == NARROW.name
+    seconds = NARROW_SLOW_PEER_SECONDS if is_narrow else SLOW_PEER_SECONDS
     # Interleaved, so that a slow spell of the machine falls on all alike.
     for number in range(1, runs + 1):
         fastest = fastest_peer(results) if number > 1 else None
         for contender, result in list(results.items()):
             if fastest and contender.role is Role.PEER and result is not fastest:
                 continue
-            limit = SLOW_PEER_SECONDS if contender.is_slow and number == 1 else None
+            limit = seconds if contender.is_slow and number == 1 else None
             run = None
             with report.attempt(contender, job) as name:
                 run = measure(contender, job, limit)

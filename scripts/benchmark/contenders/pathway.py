@@ -10,9 +10,9 @@ from benchmark.targets.postgres import POSTGRES
 from benchmark.workload import CSV_DELIMITER
 
 THREADS = 2
-COMMIT_MS = 100
+COMMIT_MS = 250
 LIVE_COMMIT_MS = 1
-BACKLOG = 100_000
+BACKLOG = 200_000
 
 
 def prepare(job: Job) -> Commands:
@@ -34,7 +34,7 @@ def prepare(job: Job) -> Commands:
         "columns": [[it.name, it.kind, it.path] for it in shape.columns],
         "delimiter": CSV_DELIMITER if shape.is_csv else None,
         "skips_errors": job.workload.has_bad_messages,
-        "commit_ms": LIVE_COMMIT_MS if job.live_topic else COMMIT_MS,
+        "commit_ms": LIVE_COMMIT_MS if job.live_topic or job.workload.times_start_up else COMMIT_MS,
         "backlog": BACKLOG,
     }
     settings_file = job.file("pathway.json")
@@ -47,7 +47,7 @@ def prepare(job: Job) -> Commands:
 def describe() -> str:
     return (
         f"Pathway {pinned('pathway', 'pathway')}: {THREADS} threads, a commit every {COMMIT_MS} ms "
-        f"({LIVE_COMMIT_MS} for delay), a backlog of {BACKLOG:,}"
+        f"({LIVE_COMMIT_MS} for delay and start-up), a backlog of {BACKLOG:,}"
     )
 
 

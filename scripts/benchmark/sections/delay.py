@@ -13,7 +13,7 @@ from benchmark import topic
 from benchmark.contenders import Contender, Job, Role
 from benchmark.contenders.dgkafka import DGKAFKA
 from benchmark.loader import Loader, running
-from benchmark.measure import STALLED_SECONDS, verify
+from benchmark.measure import START_SECONDS, verify
 from benchmark.options import Options
 from benchmark.pool import FIRST_KEY
 from benchmark.race import able
@@ -64,7 +64,7 @@ class Feed:
         time.sleep(TICK_SECONDS)
 
     def _await_rows(self) -> None:
-        deadline = time.time() + STALLED_SECONDS
+        deadline = time.time() + START_SECONDS
         while (rows := POSTGRES.row_count(self._job.shape.name)) < len(self.sent):
             if time.time() > deadline or not self._loader.is_running():
                 raise self._loader.failure(f"stalled at {rows} of {len(self.sent)} rows")
