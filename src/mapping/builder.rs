@@ -209,7 +209,7 @@ impl<'p> Judge<'p> {
     fn write_row<'a>(&'a self, scope: &Scope<'a>, out: &mut RowOutput) -> Result<(), String> {
         self.write_fields(out, |index, out| {
             let field = &self.plan.fields[index];
-            match field.shortcut.as_ref().and_then(|it| it.write(index, &scope.content, self.encoder, &mut out.bytes)) {
+            match field.shortcut.as_ref().and_then(|it| it.write(index, &scope.content, self.encoder, out)) {
                 Some(()) => Ok(()),
                 None => {
                     field.write(index, scope, self.encoder, out).map_err(|problem| self.plan.reason(index, &problem))

@@ -56,10 +56,11 @@ impl<'a> Scope<'a> {
             return Ok(Value::Null);
         };
         let is_whole_json = path.slots.is_empty() && path.rest.is_empty() && !path.is_jsonb;
-        if self.document_of(path).has_escapes && !is_whole_json {
-            json::check_strings(json).map_err(Fault::invalid)?;
-        } else if path.as_text && json.starts_with('"') {
-            return Ok(Value::Text(Cow::Borrowed(&json[1..json.len() - 1])));
+        let has_escapes = self.document_of(path).has_escapes && !is_whole_json;
+        match path.as_text && json.starts_with('"') {
+            true if !has_escapes => return Ok(Value::Text(Cow::Borrowed(&json[1..json.len() - 1]))),
+            false if has_escapes => json::check_strings(json).map_err(Fault::invalid)?,
+            _ => {}
         }
         json_result(json, path.is_jsonb, path.as_text)
     }

@@ -72,6 +72,8 @@ pub(super) struct ByName {
 #[derive(Default)]
 pub struct RowOutput {
     pub bytes: Vec<u8>,
+    /// Room in which to unescape one string.
+    pub scratch: String,
     pub questions: Vec<Question>,
     /// Conditions that only the database can judge. Until it has, the rows are of no use.
     pub rule_questions: Vec<Question>,

@@ -75,13 +75,13 @@ pub fn plan<'a>(
         if planner.fillings[index].mapping.is_some() || column.default == ColumnDefault::Generated {
             continue;
         }
+        planner.compiler.context.environment = column.environment.as_ref().unwrap_or(environment);
         if job.output.match_by_name && job.input.format.matches_keys {
             let value = planner.by_name(column);
             planner.add_column(index, value);
         } else if let Some(input) = planner.namesake(column).filter(|_| job.output.match_by_name) {
             let added = planner.add_mapping(&Mapping::of_input(&column.name, &input), true);
             problems.extend(added.err().map(|problem| format!("column {}: {problem}", column.name)));
-            planner.compiler.context.environment = environment;
         } else if column.refuses_null && column.default == ColumnDefault::None {
             problems.push(format!(
                 "column {} is NOT NULL and has no default, but nothing fills it; add a mapping{}",
@@ -93,6 +93,7 @@ pub fn plan<'a>(
     if planner.layout.outputs.is_empty() && job.output.mappings.is_empty() && shaping.added_columns.is_none() {
         problems.push(format!("nothing fills any column; add [[{}.output.mappings]], or match by name with columns named like the input's", job.input.section()));
     }
+    planner.compiler.context.environment = environment;
     let mut rules = Vec::new();
     for (rule, _) in shaping.rules.iter().zip(&is_sound[job.output.mappings.len()..]).filter(|(_, is_sound)| **is_sound)
     {
@@ -175,7 +176,7 @@ impl Planner<'_> {
                 let label = mapping.label();
                 self.fields.push(FieldPlan {
                     label,
-                    shortcut: Shortcut::of(&typed.expr, &typed.ty),
+                    shortcut: Shortcut::of(&typed.expr, &typed.ty, &shared.zone),
                     expr: typed.expr,
                     fallback_inputs: None,
                     environment: None,
@@ -262,7 +263,7 @@ impl Planner<'_> {
             fallback: Some(ServerExpression { sql, inputs: inputs.iter().map(as_input).collect(), in_utc }),
         };
         let fallback_inputs = (!reads_secret).then(|| inputs.into_iter().map(|(_, input)| input.expr).collect());
-        let shortcut = Shortcut::of(&typed.expr, &typed.ty);
+        let shortcut = Shortcut::of(&typed.expr, &typed.ty, &self.compiler.context.environment.zone);
         self.fields.push(FieldPlan {
             label,
             shortcut,

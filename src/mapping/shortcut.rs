@@ -1,15 +1,18 @@
 //! The commonest field, a plain value as text or a number, written without the evaluator.
 //!
-//! It only ever takes a value that needs no unescaping, trimming or cutting, and leaves all others,
+//! It only ever takes a value that needs no trimming or cutting, and leaves all others,
 //! errors included, to the evaluator.
 
 use std::borrow::Cow;
 use std::mem::ManuallyDrop;
 
+use super::cast::number::short_float;
+use super::cast::time::Written;
 use super::expr::Expr;
+use super::plan::RowOutput;
 use crate::format::Content;
-use crate::format::json::Slot;
-use crate::model::{Encoder, Type, Value};
+use crate::format::json::{self, Slot};
+use crate::model::{Encoder, Type, Value, Zone};
 
 pub(super) struct Shortcut {
     origin: Origin,
@@ -26,10 +29,15 @@ enum Kind {
     Text(usize),
     Integer(std::ops::RangeInclusive<i64>),
     Float8,
+    /// Only one that needs no zone, and means the same to a cast and to matching by name.
+    Time {
+        ty: Type,
+        is_utc: bool,
+    },
 }
 
 impl Shortcut {
-    pub(super) fn of(expr: &Expr, ty: &Type) -> Option<Self> {
+    pub(super) fn of(expr: &Expr, ty: &Type, zone: &Zone) -> Option<Self> {
         let (operand, ty) = match expr {
             // A cast can be widened with no trace in the expression, and still sets the bounds.
             Expr::Cast(operand, cast) => (&**operand, cast.target()),
@@ -53,6 +61,9 @@ impl Shortcut {
             Type::Int4 => Kind::Integer(i32::MIN.into()..=i32::MAX.into()),
             Type::Int8 | Type::Wide { scale: 0, .. } => Kind::Integer(i64::MIN..=i64::MAX),
             Type::Float8 => Kind::Float8,
+            Type::Date | Type::Timestamp(_) | Type::Timestamptz(_) => {
+                Kind::Time { ty: ty.clone(), is_utc: zone.is_utc() }
+            }
             _ => return None,
         };
         Some(Self { origin, kind })
@@ -64,13 +75,20 @@ impl Shortcut {
         field: usize,
         content: &Content<'_>,
         encoder: &dyn Encoder,
-        out: &mut Vec<u8>,
+        RowOutput { bytes: out, scratch, .. }: &mut RowOutput,
     ) -> Option<()> {
         let text = match (&self.origin, &self.kind) {
             (Origin::Cell(index), _) => content.cells.get(*index)?,
-            (Origin::Json(slots), Kind::Text(_)) => {
-                let text = content.json.get(slots)?.strip_prefix('"')?.strip_suffix('"')?;
-                (!content.json.has_escapes || !text.contains('\\')).then_some(text)?
+            (Origin::Json(slots), Kind::Text(_) | Kind::Time { .. }) => {
+                let quoted = content.json.get(slots)?;
+                let text = quoted.strip_prefix('"')?.strip_suffix('"')?;
+                if content.json.has_escapes {
+                    scratch.clear();
+                    json::unescape_into(quoted, scratch).ok()?;
+                    scratch
+                } else {
+                    text
+                }
             }
             (Origin::Json(slots), _) => content.json.get(slots)?,
         };
@@ -83,8 +101,15 @@ impl Shortcut {
                 encoder.write_value(field, &ManuallyDrop::new(Value::Int(number)), out)
             }
             Kind::Float8 => {
-                let number = text.parse().ok().filter(|number: &f64| number.is_normal())?;
+                let number =
+                    short_float(text).or_else(|| text.parse().ok().filter(|number: &f64| number.is_normal()))?;
                 encoder.write_value(field, &ManuallyDrop::new(Value::Float8(number)), out)
+            }
+            Kind::Time { ty, is_utc } => {
+                let written = Written::parse(text, ty).filter(|it| {
+                    it.has_offset() == matches!(ty, Type::Timestamptz(_)) || *is_utc && !it.has_offset()
+                })?;
+                encoder.write_value(field, &ManuallyDrop::new(written.as_instant(ty).ok()?), out)
             }
         }
         .ok()

@@ -82,6 +82,10 @@ impl Zone {
         Self { stretches, is_exact: false }
     }
 
+    pub fn is_utc(&self) -> bool {
+        matches!(self.stretches[..], [Stretch { from: i64::MIN, to: i64::MAX, offset: 0 }])
+    }
+
     /// Microseconds to add to `instant` to get the local time.
     pub fn offset_at(&self, instant: i64) -> Option<i64> {
         let index = self.stretches.partition_point(|it| it.to < instant);

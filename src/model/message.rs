@@ -11,8 +11,6 @@ pub struct Header<'a> {
     pub value: Option<&'a [u8]>,
 }
 
-pub type Positions = Box<dyn Fn(usize) -> Position + Send + Sync>;
-
 /// Messages that stay in the source's own buffers. Whatever a job does not ask for costs nothing.
 pub trait Messages: Send + Sync {
     fn value(&self, index: usize) -> Option<&[u8]>;
@@ -23,13 +21,6 @@ pub trait Messages: Send + Sync {
     fn offset(&self, index: usize) -> Offset;
     /// Where reading goes on once this message is loaded.
     fn position_after(&self, index: usize) -> Position;
-
-    /// `position_after` for `indexes`, in a form that outlives the messages.
-    fn positions(&self, indexes: Range<usize>) -> Positions {
-        let (first, all): (_, Vec<Position>) =
-            (indexes.start, indexes.map(|index| self.position_after(index)).collect());
-        Box::new(move |index| all[index - first])
-    }
 
     /// The messages that the source could not unpack, by rising index, each with the reason.
     fn defects(&self) -> &[(usize, String)] {

@@ -21,7 +21,7 @@ pub use environment::{Environment, Zone};
 pub use error::{Error, ErrorKind, Result};
 pub use extent::{Contents, Extent, Log, Shard};
 pub use layout::{Encoder, Field, Input, Layout, Origin, Output, Question, ServerExpression};
-pub use message::{Chunk, Header, Message, Messages, OwnedMessage, Positions, Reject, Run, Size};
+pub use message::{Chunk, Header, Message, Messages, OwnedMessage, Reject, Run, Size};
 pub use name::{Identifier, TableName, quote_identifier, quote_literal};
 pub use offset::Offset;
 pub use position::{Advance, Claim, Partition, Position, Progress, Start, Watermark};

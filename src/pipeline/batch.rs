@@ -16,16 +16,20 @@ pub(super) struct Batch {
     /// Also what `now()` gives in it.
     pub started: DateTime<Utc>,
     pub records: Vec<Record>,
+    /// Of the rows, and of the messages that were rejected.
+    pub bytes: usize,
     chunks: Vec<(Chunk, Bytes)>,
 }
 
 impl Batch {
     pub(super) fn new() -> Self {
-        Self { started: Utc::now(), records: Vec::new(), chunks: Vec::new() }
+        Self { started: Utc::now(), records: Vec::new(), bytes: 0, chunks: Vec::new() }
     }
 
     pub(super) fn push(&mut self, decoded: Decoded) {
         let chunk = self.chunks.len() as u32;
+        let rejects = decoded.records.iter().filter(|record| matches!(record.outcome, Outcome::Rejected(_)));
+        self.bytes += decoded.rows.bytes.len() + rejects.map(|record| record.payload.len()).sum::<usize>();
         self.records.extend(decoded.records.into_iter().map(|record| Record { chunk, ..record }));
         self.chunks.push((decoded.chunk, decoded.rows.bytes.into()));
     }
@@ -53,7 +57,7 @@ impl Batch {
     pub(super) fn step<'r>(&self, records: impl Iterator<Item = &'r Record>, is_deletion: bool) -> Step {
         let (mut pieces, mut count) = (Vec::<(u32, Range<usize>)>::new(), 0);
         for record in records {
-            count += 1;
+            count += record.documents as usize;
             match pieces.last_mut() {
                 Some((chunk, bytes)) if *chunk == record.chunk && bytes.end == record.row.start => {
                     bytes.end = record.row.end
@@ -73,7 +77,7 @@ impl Batch {
         let mut advances: BTreeMap<&Partition, Advance> = BTreeMap::new();
         for records in self.records[range].chunk_by(|a, b| (a.chunk, a.run) == (b.chunk, b.run)) {
             let (chunk, run) = self.run_of(&records[0]);
-            let (first, last) = (records[0].message as usize, records[records.len() - 1].message as usize);
+            let (first, last) = (records[0].message as usize, records[records.len() - 1].last_message());
             let from = if first == run.messages.start { run.from } else { chunk.messages.position_after(first - 1) };
             let to = if last + 1 >= run.messages.end { run.to } else { chunk.messages.position_after(last) };
             let advance = advances.entry(&run.claim.partition).or_insert_with(|| Advance {
@@ -109,15 +113,16 @@ impl Batch {
     pub(super) fn account(&self, range: Range<usize>) -> (Counts, Vec<Reject<'_>>) {
         let (mut counts, mut rejects) = (Counts::default(), Vec::new());
         for record in &self.records[range] {
+            let documents = u64::from(record.documents);
             match &record.outcome {
                 Outcome::NoMessage => continue,
-                Outcome::Tombstone | Outcome::DeletingTombstone => counts.tombstones += 1,
-                Outcome::Deletion => counts.deletions += 1,
-                Outcome::Filtered => counts.filtered += 1,
-                Outcome::Dropped => counts.dropped += 1,
-                Outcome::Row if record.is_duplicate => counts.duplicates += 1,
+                Outcome::Tombstone | Outcome::DeletingTombstone => counts.tombstones += documents,
+                Outcome::Deletion => counts.deletions += documents,
+                Outcome::Filtered => counts.filtered += documents,
+                Outcome::Dropped => counts.dropped += documents,
+                Outcome::Row if record.is_duplicate => counts.duplicates += documents,
                 Outcome::Row => {
-                    counts.loaded += 1;
+                    counts.loaded += documents;
                     counts.cut_values += u64::from(record.cut_values);
                 }
                 Outcome::Rejected(reason) => {
@@ -128,8 +133,8 @@ impl Batch {
                     rejects.push(Reject { message, part: record.part, is_part, payload, reason });
                 }
             }
-            counts.read += u64::from(record.part == 0);
-            counts.documents += 1;
+            counts.read += if record.part == 0 { documents } else { 0 };
+            counts.documents += documents;
             counts.asked_values += u64::from(record.asked_values);
             counts.bytes += record.payload.len() as u64;
         }

@@ -10,11 +10,16 @@ use super::lanes::Halt;
 use super::row_maker::RowMaker;
 use crate::model::{Chunk, Result, Size};
 
+/// It bounds what is read again after a fault, when the messages may have to be kept.
+const MOST_SHRINKAGE: usize = 4;
+
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
     pub limit: Size,
     pub interval: Duration,
     pub keeps_messages: bool,
+    /// The limit in bytes is for the rows, where those are smaller than their messages.
+    pub counts_rows: bool,
     /// How many chunks to decode side by side.
     pub width: usize,
 }
@@ -57,7 +62,7 @@ impl<'a> Batcher<'a> {
     fn deliver_batch(&mut self, first: Chunk, committer: &Sender<Batch>) -> Result<bool> {
         let (mut batch, deadline) = (Batch::new(), Instant::now() + self.settings.interval);
         self.size = Size::default();
-        let mut next = Some(first);
+        let (mut next, mut received) = (Some(first), 0);
         while let Some(chunk) = next.take() {
             self.take(chunk);
             while !self.is_full() && self.waiting.len() < self.settings.width {
@@ -66,7 +71,11 @@ impl<'a> Batcher<'a> {
                     Err(TryRecvError::Empty | TryRecvError::Disconnected) => break,
                 }
             }
+            received += self.waiting.iter().map(|chunk| chunk.size.bytes).sum::<usize>();
             self.maker.add_or_grow(&mut self.waiting, &mut batch)?;
+            if self.settings.counts_rows {
+                self.size.bytes = batch.bytes.max(received / MOST_SHRINKAGE);
+            }
             if self.is_full() {
                 break;
             }

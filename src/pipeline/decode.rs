@@ -8,15 +8,17 @@ use crate::mapping::{Built, Outcome, Plan, RowOutput, Verdicts};
 use crate::model::{Chunk, Message, Question};
 use crate::sink::Answer;
 
-/// One document. Unless messages are split, that is one message.
+/// One document. Unless messages are split, that is one message, or several that fared alike.
 pub(super) struct Record {
     /// Its chunk's place in the batch.
     pub chunk: u32,
     pub run: u32,
     pub message: u32,
+    /// How many it stands for.
+    pub documents: u32,
     /// Its place among the documents of its message.
     pub part: u32,
-    /// Within the message's value.
+    /// Within the message's value. For several, only its length counts.
     pub payload: Range<u32>,
     /// Within the chunk's encoded rows.
     pub row: Range<usize>,
@@ -31,6 +33,16 @@ pub(super) struct Record {
 }
 
 impl Record {
+    pub(super) fn last_message(&self) -> usize {
+        (self.message + self.documents - 1) as usize
+    }
+
+    /// Whether there is nothing to say of it but its outcome.
+    fn is_plain(&self) -> bool {
+        (self.cut_values, self.asked_values, self.violations) == (0, 0, 0)
+            && !matches!(self.outcome, Outcome::Rejected(_))
+    }
+
     /// Whether it has a row for the database to judge.
     pub(super) fn is_row(&self) -> bool {
         matches!(self.outcome, Outcome::Row | Outcome::Deletion | Outcome::DeletingTombstone)
@@ -43,16 +55,26 @@ pub(super) struct Decoded {
     pub records: Vec<Record>,
 }
 
-pub(super) fn decode(prepared: &Prepared, chunk: Chunk, verdicts: &Verdicts, now: i64) -> Decoded {
+pub(super) fn decode(
+    prepared: &Prepared,
+    chunk: Chunk,
+    verdicts: &Verdicts,
+    now: i64,
+    keeps_messages: bool,
+) -> Decoded {
     let mut builder = prepared.plan.row_builder(&*prepared.loader, verdicts, now);
     let mut rows = RowOutput { bytes: Vec::with_capacity(chunk.size.bytes), ..RowOutput::default() };
-    let mut records = Vec::with_capacity(chunk.size.messages);
-    let needs_times = prepared.plan.shaping.dedup.is_some();
+    let (plan, mut records) = (&prepared.plan, Vec::<Record>::new());
+    let needs_times = plan.shaping.dedup.is_some();
+    // In all other cases, something later looks at the rows one by one.
+    let merges = !(keeps_messages || needs_times || plan.format.split) && plan.layout.match_fields.is_empty();
+    records.reserve(if merges { 0 } else { chunk.size.messages });
     let (mut written, mut asked, defects) = (0, 0, chunk.messages.defects());
     for (run_index, run) in chunk.runs.iter().enumerate() {
         let mut note = |message: usize, part, payload: Range<usize>, time, built: Built, rows: &RowOutput| {
-            records.push(Record {
+            let record = Record {
                 chunk: 0,
+                documents: 1,
                 run: run_index as u32,
                 message: message as u32,
                 part,
@@ -64,7 +86,14 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, verdicts: &Verdicts, now
                 time,
                 is_duplicate: false,
                 outcome: built.outcome,
-            });
+            };
+            match records.last_mut().filter(|last| merges && last.run == record.run && last.is_plain()) {
+                Some(last) if record.is_plain() && last.outcome == record.outcome => {
+                    (last.documents, last.row.end) = (last.documents + 1, record.row.end);
+                    last.payload.end += record.payload.len() as u32;
+                }
+                _ => records.push(record),
+            }
         };
         if run.messages.is_empty() {
             note(run.messages.start, 0, 0..0, now, Outcome::NoMessage.into(), &rows);
@@ -95,6 +124,8 @@ pub(super) fn decode(prepared: &Prepared, chunk: Chunk, verdicts: &Verdicts, now
             }
         }
     }
+    // Rows can be far smaller than their messages.
+    rows.bytes.shrink_to_fit();
     Decoded { chunk, rows, records }
 }
 

@@ -36,7 +36,7 @@ impl Guard {
 
     pub(super) fn admit(&mut self, records: &[Record]) -> Result<(), Breach> {
         for (at, record) in records.iter().enumerate() {
-            self.seen += u64::from(record.outcome != Outcome::NoMessage);
+            self.seen += if record.outcome == Outcome::NoMessage { 0 } else { record.documents.into() };
             match record.outcome {
                 Outcome::Row | Outcome::Deletion | Outcome::DeletingTombstone => self.streak = 0,
                 Outcome::Rejected(_) => {

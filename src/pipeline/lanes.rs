@@ -63,7 +63,13 @@ impl Lanes<'_> {
         let interval = commit.interval.unwrap_or(defaults.interval);
         let lane_count = commit.writers.unwrap_or(defaults.writers).min(claims.len());
         let width = rayon::current_num_threads().div_ceil(lane_count.max(1));
-        let settings = Settings { limit, interval, keeps_messages, width };
+        let settings = Settings {
+            limit,
+            interval,
+            keeps_messages,
+            counts_rows: !keeps_messages && commit.max_bytes.is_none(),
+            width,
+        };
         let readers = self.readers(claims, lane_count)?;
         let writers = (0..lane_count).map(|_| prepared.loader.clone().writer()).collect::<Result<Vec<_>>>()?;
         let guard = &Mutex::new(Guard::new(self.job.output.error_limit, status.snapshot().counts.rejected));

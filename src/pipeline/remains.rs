@@ -7,27 +7,26 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::decode::Decoded;
+use super::decode::{Decoded, Record};
 use crate::mapping::Outcome;
-use crate::model::{Header, Messages, Offset, OwnedMessage, Position, Positions};
+use crate::model::{Header, Messages, Offset, OwnedMessage, Position};
 
-struct Remains {
-    positions: Positions,
+#[derive(Default)]
+pub(super) struct Remains {
+    /// After the last message of each record, by rising index.
+    positions: Vec<(usize, Position)>,
     whole: HashMap<usize, OwnedMessage>,
     /// Of the first and the last message of each run.
     timestamps: HashMap<usize, i64>,
 }
 
-/// For a chunk whose runs only move positions.
-pub(super) fn none() -> Arc<dyn Messages> {
-    Arc::new(Remains { positions: Box::new(|_| Position::at(0)), whole: HashMap::new(), timestamps: HashMap::new() })
-}
-
 impl Decoded {
-    /// Keeps every position, and the messages that are rejected or may yet be.
+    /// Keeps the positions between records, and the messages that are rejected or may yet be.
     pub(super) fn release_messages(&mut self) {
         let (messages, runs) = (&*self.chunk.messages, &self.chunk.runs);
-        let indexes = runs.first().map_or(0, |run| run.messages.start)..runs.last().map_or(0, |run| run.messages.end);
+        let ends =
+            self.records.iter().filter(|it| it.part == 0 && it.outcome != Outcome::NoMessage).map(Record::last_message);
+        let positions = ends.map(|index| (index, messages.position_after(index))).collect();
         let mut whole = HashMap::new();
         for record in self.records.iter().filter(|it| it.asked_values > 0 || matches!(it.outcome, Outcome::Rejected(_)))
         {
@@ -36,7 +35,7 @@ impl Decoded {
         }
         let edges = runs.iter().flat_map(|run| [run.messages.clone().next(), run.messages.clone().next_back()]);
         let timestamps = edges.filter_map(|index| Some((index?, messages.timestamp(index?)?))).collect();
-        self.chunk.messages = Arc::new(Remains { positions: messages.positions(indexes), whole, timestamps });
+        self.chunk.messages = Arc::new(Remains { positions, whole, timestamps });
     }
 }
 
@@ -62,6 +61,6 @@ impl Messages for Remains {
     }
 
     fn position_after(&self, index: usize) -> Position {
-        (self.positions)(index)
+        self.positions[self.positions.partition_point(|(kept, _)| *kept < index)].1
     }
 }

@@ -34,7 +34,7 @@ impl<'a> RowMaker<'a> {
     pub(super) fn add(&mut self, chunks: &mut Vec<Chunk>, batch: &mut Batch) -> Result<Vec<(String, Type)>> {
         let (prepared, now, keeps_messages) = (self.prepared, batch.started.timestamp_micros(), self.keeps_messages);
         let decode = |chunk, verdicts: &Verdicts| {
-            let mut part = decode(prepared, chunk, verdicts, now);
+            let mut part = decode(prepared, chunk, verdicts, now, keeps_messages);
             if !keeps_messages && part.rows.rule_questions.is_empty() {
                 part.release_messages();
             }

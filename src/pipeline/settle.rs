@@ -9,7 +9,7 @@ use super::batch::Batch;
 use super::committer::Committer;
 use super::error_limit::Guard;
 use super::lanes::{CHUNK, Lanes};
-use super::remains;
+use super::remains::Remains;
 use super::row_maker::RowMaker;
 use crate::config::ErrorLimit;
 use crate::model::{Chunk, Claim, Error, ErrorKind, Partition, Position, Result, Run, Size};
@@ -56,7 +56,8 @@ impl Lanes<'_> {
                 ),
             ));
         }
-        let last = Chunk { messages: remains::none(), runs: rest.into_values().collect(), size: Size::default() };
+        let last =
+            Chunk { messages: Arc::new(Remains::default()), runs: rest.into_values().collect(), size: Size::default() };
         maker.add_or_grow(&mut vec![last], &mut batch)?;
         tracing::info!("settling a batch of {read} messages that may not have been stored");
         Committer {

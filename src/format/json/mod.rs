@@ -5,6 +5,7 @@ mod jsonb;
 mod scan;
 mod scrub;
 mod shape;
+mod skip;
 mod split;
 mod strings;
 
@@ -13,4 +14,4 @@ pub use jsonb::{check_numbers, normalized};
 pub use scan::{Document, Paths, Scanner, Slot, validate};
 pub use scrub::without;
 pub use split::{documents, without_registry_prefix};
-pub use strings::{check_strings, unquote};
+pub use strings::{check_strings, unescape_into, unquote};

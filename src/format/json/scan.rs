@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use foldhash::HashMap;
-use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
 use super::shape::{Leaf, Shape};
+use super::skip;
 use super::strings::with_whole_characters;
 
 /// Where a scan notes one wanted value.
@@ -63,15 +64,14 @@ impl Paths {
         slot
     }
 
-    fn route(&self, parent: Slot, key: &[u8]) -> Route {
+    fn route(&self, parent: Slot, key: &str) -> Route {
         let other_case = (parent == Self::ROOT && !self.any_case.is_empty()).then(|| {
-            let key = String::from_utf8_lossy(key);
             let slot = self.any_case.get(&key.to_lowercase());
-            slot.copied().filter(|_| !self.exact_only.iter().any(|exact| *exact == key))
+            slot.copied().filter(|_| !self.exact_only.iter().any(|exact| exact == key))
         });
         let known = self.known_keys.as_ref().filter(|_| parent == Self::ROOT);
-        let is_new = known.is_some_and(|known| !known.contains(&String::from_utf8_lossy(key).to_lowercase()));
-        Route { slot: self.children[parent].get(key).copied(), other_case: other_case.flatten(), is_new }
+        let is_new = known.is_some_and(|known| !known.contains(&key.to_lowercase()));
+        Route { slot: self.children[parent].get(key.as_bytes()).copied(), other_case: other_case.flatten(), is_new }
     }
 }
 
@@ -170,22 +170,19 @@ impl<'p> Scanner<'p> {
         self.spans.fill(Span::default());
         self.has_new_keys = false;
         if self.shape.scan(bytes, &mut self.spans).is_none() {
-            self.scan_new_shape(text, has_escapes)?;
+            self.scan_new_shape(text)?;
         }
         self.spans[Paths::ROOT] = Span { start: 0, end: bytes.len() as u32 };
         Ok(Document { text, has_escapes, has_new_keys: self.has_new_keys, spans: &self.spans })
     }
 
     #[inline(never)]
-    fn scan_new_shape(&mut self, text: &str, has_escapes: bool) -> Result<(), String> {
+    fn scan_new_shape(&mut self, text: &str) -> Result<(), String> {
         /// Where shapes vary, learning each one would cost more than it saves.
         const MISSES_PER_LESSON: usize = 64;
-        let mut outcome = self.scan_all(text.as_bytes());
-        if outcome.is_err() && has_escapes {
-            // Half a surrogate pair is a fault only in a string that is read.
-            outcome = self.scan_all(with_whole_characters(text).as_bytes());
+        if self.scan_all(text.as_bytes()).is_none() {
+            return Err(describe(text));
         }
-        outcome.map_err(|error| describe(&error))?;
         if self.misses.is_multiple_of(MISSES_PER_LESSON) && !self.has_new_keys {
             self.shape = Shape::of(text.as_bytes(), &self.leaves, &self.spans);
         }
@@ -193,45 +190,40 @@ impl<'p> Scanner<'p> {
         Ok(())
     }
 
-    fn scan_all(&mut self, bytes: &[u8]) -> Result<(), JiterError> {
-        self.spans.fill(Span::default());
+    fn scan_all(&mut self, bytes: &[u8]) -> Option<()> {
         self.leaves.clear();
-        let mut parser = Jiter::new(bytes);
-        match parser.peek()? {
-            Peek::Object => self.scan_object(&mut parser, Paths::ROOT)?,
-            other => parser.known_skip(other)?,
-        }
-        parser.finish()
+        let end = match skip::token(bytes, 0)? {
+            (b'{', at) => self.scan_object(bytes, at, Paths::ROOT)?,
+            (_, at) => skip::value(bytes, at, skip::MAX_DEPTH)?,
+        };
+        bytes[end..].iter().all(|byte| b" \t\r\n".contains(byte)).then_some(())
     }
 
-    fn scan_object(&mut self, parser: &mut Jiter<'_>, parent: Slot) -> Result<(), JiterError> {
-        let paths = self.paths;
-        let mut next = 0;
-        let mut key = parser.known_object()?;
-        while let Some(name) = key.map(str::as_bytes) {
-            let route = self.memory[parent].route(&mut next, name, || paths.route(parent, name));
+    fn scan_object(&mut self, bytes: &[u8], at: usize, parent: Slot) -> Option<usize> {
+        let (paths, mut next) = (self.paths, 0);
+        skip::object(bytes, at, |key, start| {
+            let route = self.memory[parent].route(&mut next, key, || paths.route(parent, &key_name(key)));
             self.has_new_keys |= route.is_new;
-            let peek = parser.peek()?;
-            let start = parser.current_index() as u32;
-            match route.slot.filter(|slot| !paths.children[*slot].is_empty()) {
-                Some(slot) if peek == Peek::Object => self.scan_object(parser, slot)?,
+            let span_to = |end: usize| Span { start: start as u32, end: end as u32 };
+            let end = match route.slot.filter(|slot| !paths.children[*slot].is_empty()) {
+                Some(slot) if bytes[start] == b'{' => self.scan_object(bytes, start, slot)?,
                 parent => {
-                    parser.known_skip(peek)?;
-                    let span = Span { start, end: parser.current_index() as u32 };
-                    self.leaves.push(Leaf { span, must_not_be_object: parent.is_some() });
+                    let end = skip::value(bytes, start, skip::MAX_DEPTH)?;
+                    self.leaves.push(Leaf { span: span_to(end), must_not_be_object: parent.is_some() });
+                    end
                 }
+            };
+            for slot in [route.slot, route.other_case].into_iter().flatten() {
+                self.spans[slot] = span_to(end);
             }
-            let span = Span { start, end: parser.current_index() as u32 };
-            if let Some(slot) = route.slot {
-                self.spans[slot] = span;
-            }
-            if let Some(slot) = route.other_case {
-                self.spans[slot] = span;
-            }
-            key = parser.next_key()?;
-        }
-        Ok(())
+            Some(end)
+        })
     }
+}
+
+/// Of a valid key in its quotes.
+fn key_name(key: &[u8]) -> String {
+    serde_json::from_str(&with_whole_characters(&String::from_utf8_lossy(key))).unwrap_or_default()
 }
 
 /// Whether `text` is one JSON value, as the type json demands.
@@ -242,12 +234,16 @@ pub fn validate(text: &str) -> Result<(), JiterError> {
     parser.finish()
 }
 
-fn describe(error: &JiterError) -> String {
+/// Why a scan refused `text`.
+#[cold]
+fn describe(text: &str) -> String {
+    const TOO_LONG: &str = "a number has more than 4,300 digits";
+    let Err(error) = validate(text) else { return TOO_LONG.into() };
     match &error.error_type {
         JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
             "the JSON is nested more than 200 levels deep".into()
         }
-        JiterErrorType::JsonError(JsonErrorType::NumberOutOfRange) => "a number has more than 4,300 digits".into(),
+        JiterErrorType::JsonError(JsonErrorType::NumberOutOfRange) => TOO_LONG.into(),
         JiterErrorType::JsonError(JsonErrorType::TrailingCharacters) => format!(
             "not JSON: more text follows the document at byte {}; for one document a line, set split = true",
             error.index

@@ -3,9 +3,8 @@
 //! A document that has the same text around valid values is valid, and has its values under the
 //! same keys. Comparing that text is several times cheaper than parsing and looking up each key.
 
-use jiter::{Jiter, Peek};
-
 use super::scan::{Slot, Span};
+use super::skip;
 
 /// A value that a scan did not look into.
 #[derive(Clone, Copy)]
@@ -54,13 +53,13 @@ impl Shape {
     /// Notes the values of `document` in `spans`, if it has this shape.
     #[inline(never)]
     pub(super) fn scan(&mut self, document: &[u8], spans: &mut [Span]) -> Option<()> {
-        let mut rest = document;
+        let mut at = 0;
         for ((lead, must_not_be_object), next_start) in self.leads.iter().zip(self.starts.iter_mut().skip(1)) {
-            rest = after(lead, rest)?;
-            rest = &rest[value_length(rest, *must_not_be_object)?..];
-            *next_start = (document.len() - rest.len()) as u32;
+            at = after(lead, document, at).filter(|at| !must_not_be_object || document.get(*at) != Some(&b'{'))?;
+            at = skip::value(document, at, skip::MAX_DEPTH)?;
+            *next_start = at as u32;
         }
-        if self.leads.is_empty() || !after(&self.tail, rest)?.is_empty() {
+        if self.leads.is_empty() || after(&self.tail, document, at)? != document.len() {
             return None;
         }
         let place = |anchor: &Anchor| self.starts[anchor.leaf] + anchor.offset;
@@ -71,29 +70,16 @@ impl Shape {
     }
 }
 
-/// `strip_prefix`, without a call for the lengths that keys mostly have.
+/// Where `lead` ends, if it is at `at`. The lengths that keys mostly have are compared without a call.
 #[inline]
-fn after<'a>(lead: &[u8], text: &'a [u8]) -> Option<&'a [u8]> {
-    let (start, rest) = text.split_at_checked(lead.len())?;
+fn after(lead: &[u8], text: &[u8], at: usize) -> Option<usize> {
+    let start = text.get(at..at + lead.len())?;
     let is_equal = match lead.len() {
         1 => start[0] == lead[0],
         4..8 => start.first_chunk::<4>() == lead.first_chunk() && start.last_chunk::<4>() == lead.last_chunk(),
         8..=16 => start.first_chunk::<8>() == lead.first_chunk() && start.last_chunk::<8>() == lead.last_chunk(),
+        17..=32 => start.first_chunk::<16>() == lead.first_chunk() && start.last_chunk::<16>() == lead.last_chunk(),
         _ => start == lead,
     };
-    is_equal.then_some(rest)
-}
-
-/// Of the valid value that `text` starts with.
-#[inline]
-fn value_length(text: &[u8], must_not_be_object: bool) -> Option<usize> {
-    let peek = Peek::new(*text.first()?);
-    let mut parser = Jiter::new(text);
-    match peek {
-        Peek::String => parser.known_bytes().map(drop).ok()?,
-        Peek::Object if must_not_be_object => return None,
-        _ if peek.is_num() => parser.known_number_bytes(peek).map(drop).ok()?,
-        _ => parser.known_skip(peek).ok()?,
-    }
-    Some(parser.current_index())
+    is_equal.then_some(at + lead.len())
 }

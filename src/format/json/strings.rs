@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
-use jiter::Jiter;
+use super::skip::{code_unit, next_mark};
 
 const NUL: &str = "a string holds \\u0000, which PostgreSQL cannot store";
 const HALF_PAIR: &str = "a string holds half of a surrogate pair";
 
+#[inline(always)]
+fn unit_at(json: &str, at: usize) -> Option<u16> {
+    code_unit(*json.as_bytes().get(at..)?.strip_prefix(b"\\u")?.first_chunk()?)
+}
+
 /// Where the escapes of NUL and of half a surrogate pair start, and which of the two each is.
 fn faults(json: &str) -> impl Iterator<Item = (usize, &'static str)> {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix("\\u")?;
-        u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
-    };
+    let unit = |at: usize| unit_at(json, at);
     let mut resume = 0;
     memchr::memchr_iter(b'\\', json.as_bytes()).filter_map(move |at| {
         if at < resume {
@@ -49,9 +51,34 @@ pub fn unquote(json: &str) -> Result<Cow<'_, str>, &'static str> {
     if memchr::memchr(b'\\', json.as_bytes()).is_none() {
         return Ok(Cow::Borrowed(&json[1..json.len() - 1]));
     }
-    match Jiter::new(json.as_bytes()).next_str() {
-        Ok(text) if text.contains('\0') => Err(NUL),
-        Ok(text) => Ok(Cow::Owned(text.to_owned())),
-        Err(_) => Err(HALF_PAIR),
+    let mut text = String::with_capacity(json.len());
+    unescape_into(json, &mut text).map(|()| Cow::Owned(text))
+}
+
+/// Appends the text of a valid JSON string, given with its quotes.
+pub fn unescape_into(json: &str, text: &mut String) -> Result<(), &'static str> {
+    let (bytes, mut at) = (json.as_bytes(), 1);
+    loop {
+        let (letter, length) = match bytes[at..] {
+            [b'\\', b'u', ..] => {
+                let units = [at, at + 6].into_iter().map_while(|at| unit_at(json, at));
+                let letter = char::decode_utf16(units).next().and_then(Result::ok).ok_or(HALF_PAIR)?;
+                (Some(letter).filter(|letter| *letter != '\0').ok_or(NUL)?, 6 * letter.len_utf16())
+            }
+            [b'\\', b'n', ..] => ('\n', 2),
+            [b'\\', b't', ..] => ('\t', 2),
+            [b'\\', b'r', ..] => ('\r', 2),
+            [b'\\', b'b', ..] => ('\x08', 2),
+            [b'\\', b'f', ..] => ('\x0c', 2),
+            [b'\\', other, ..] => (other.into(), 2),
+            [] | [_] => return Ok(()),
+            _ => {
+                let end = next_mark(bytes, at + 1).unwrap_or(bytes.len());
+                text.push_str(&json[std::mem::replace(&mut at, end)..end]);
+                continue;
+            }
+        };
+        text.push(letter);
+        at += length;
     }
 }

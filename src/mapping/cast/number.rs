@@ -35,6 +35,24 @@ pub(super) fn parse(text: &str, ty: &Type) -> Outcome<'static> {
     }
 }
 
+/// Plain digits with a point. With at most 15, they and the power of ten are exact, and so one division is.
+#[inline(always)]
+pub(in crate::mapping) fn short_float(text: &str) -> Option<f64> {
+    const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let (mut digits, mut point) = (0, None);
+    (unsigned.len() <= POWERS.len() && unsigned.first()?.is_ascii_digit()).then_some(())?;
+    for (at, byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+            b'.' if point.is_none() => point = Some(at + 1),
+            _ => return None,
+        }
+    }
+    let size = digits as f64 / POWERS[point.map_or(0, |point| unsigned.len() - point)];
+    Some(if unsigned.len() < text.len() { -size } else { size })
+}
+
 fn is_zero(text: &str) -> bool {
     text.bytes().all(|byte| b"+-0.".contains(&byte))
 }

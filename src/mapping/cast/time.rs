@@ -17,7 +17,7 @@ pub(in crate::mapping) fn checked_micros(micros: i64) -> Result<i64, Fault> {
 }
 
 /// A date, a time of day or both, as they were written.
-pub(super) struct Written {
+pub(in crate::mapping) struct Written {
     days: Option<i64>,
     time: i64,
     /// The nanoseconds that `time` lost in rounding.
@@ -60,10 +60,13 @@ impl Cursor<'_> {
         }
         let width = self.0.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let digits = (1..=12).contains(&width).then(|| self.number(width, i64::MAX))??;
+        if width <= 6 {
+            return Some((whole + digits * 10i64.pow(6 - width as u32), 0));
+        }
         // The server rounds the fraction as a float.
         let fraction = digits as f64 / 10i64.pow(width as u32) as f64;
         let micros = (fraction * 1e6).round_ties_even() as i64;
-        Some((whole + micros, if width > 6 { (fraction * 1e9).round() as i64 - 1000 * micros } else { 0 }))
+        Some((whole + micros, (fraction * 1e9).round() as i64 - 1000 * micros))
     }
 
     fn offset(&mut self) -> Option<i64> {
@@ -81,7 +84,7 @@ impl Cursor<'_> {
 
 impl Written {
     /// Reads `text` if it has a spelling that means the same to `ty` under every DateStyle.
-    pub(super) fn parse(text: &str, ty: &Type) -> Option<Self> {
+    pub(in crate::mapping) fn parse(text: &str, ty: &Type) -> Option<Self> {
         let mut cursor = Cursor(text.as_bytes());
         let days = if ty.is_dated() { Some(cursor.date()?) } else { None };
         let (mut time, mut nanos, mut offset) = (0, 0, None);
@@ -99,12 +102,12 @@ impl Written {
         })
     }
 
-    pub(super) fn has_offset(&self) -> bool {
+    pub(in crate::mapping) fn has_offset(&self) -> bool {
         self.offset.is_some()
     }
 
     /// The clock's reading, moved to UTC if it has an offset.
-    pub(super) fn as_instant(&self, ty: &Type) -> Outcome<'static> {
+    pub(in crate::mapping) fn as_instant(&self, ty: &Type) -> Outcome<'static> {
         self.refined(from_utc(self.local() - self.offset.unwrap_or(0), ty), ty)
     }
 

@@ -170,7 +170,7 @@ impl Encoder for TableLoader {
 impl Loader for TableLoader {
     fn defaults(&self) -> Defaults {
         // Each insert is a part on disk, which the server must merge with the others.
-        Defaults { batch: Size { messages: 250_000, bytes: 48 << 20 }, interval: Duration::from_secs(1), writers: 1 }
+        Defaults { batch: Size { messages: 500_000, bytes: 48 << 20 }, interval: Duration::from_secs(1), writers: 1 }
     }
 
     fn has_transactions(&self) -> bool {

@@ -11,6 +11,8 @@ struct Stream {
     shape: Shape,
     /// The values, or else which are NULL, or where each array ends.
     bytes: Vec<u8>,
+    /// Those before `bytes`. One growing buffer would take up to twice the room.
+    full: Vec<Bytes>,
     parts: Vec<Stream>,
 }
 
@@ -30,15 +32,15 @@ pub(super) fn can_hold(kind: &Kind) -> bool {
 }
 
 impl Stream {
-    fn new(kind: &Kind, rows: usize) -> Self {
+    fn new(kind: &Kind) -> Self {
         let shape = match kind {
             Kind::Nullable(_) => Shape::Nullable,
             Kind::Array(_) => Shape::Array(0),
             Kind::Tuple(_) => Shape::Tuple,
             other => other.width().map_or(Shape::Text, Shape::Fixed),
         };
-        let parts = kind.parts().into_iter().map(|part| Self::new(part, rows)).collect();
-        Self { shape, bytes: Vec::with_capacity(rows * kind.width().unwrap_or(1)), parts }
+        let parts = kind.parts().into_iter().map(Self::new).collect();
+        Self { shape, bytes: Vec::new(), full: Vec::new(), parts }
     }
 
     #[inline(always)]
@@ -94,7 +96,17 @@ impl Stream {
         }
     }
 
+    fn set_aside(&mut self) {
+        const PIECE_BYTES: usize = 512 << 10;
+        if self.bytes.len() >= PIECE_BYTES {
+            self.full.push(Bytes::copy_from_slice(&self.bytes));
+            self.bytes.clear();
+        }
+        self.parts.iter_mut().for_each(Self::set_aside);
+    }
+
     fn finish(self, pieces: &mut Vec<Bytes>) {
+        pieces.extend(self.full);
         pieces.push(self.bytes.into());
         self.parts.into_iter().for_each(|part| part.finish(pieces));
     }
@@ -102,7 +114,7 @@ impl Stream {
 
 /// `None` if a row leaves a value to its default, which this format cannot say.
 pub(super) fn block(targets: &[Target], rows: &[Bytes], count: usize) -> Option<Vec<Bytes>> {
-    let mut streams: Vec<Stream> = targets.iter().map(|target| Stream::new(&target.kind, count)).collect();
+    let mut streams: Vec<Stream> = targets.iter().map(|target| Stream::new(&target.kind)).collect();
     for piece in rows {
         let mut rest = &piece[..];
         while !rest.is_empty() {
@@ -111,6 +123,7 @@ pub(super) fn block(targets: &[Target], rows: &[Bytes], count: usize) -> Option<
                 stream.take(&mut rest);
             }
         }
+        streams.iter_mut().for_each(Stream::set_aside);
     }
     let (mut pieces, mut heading) = (Vec::new(), Vec::new());
     put_length(targets.len(), &mut heading);

@@ -4,7 +4,6 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char};
-use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::slice;
 use std::sync::Arc;
@@ -16,7 +15,7 @@ use rdkafka::consumer::Consumer;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::client::Client;
-use crate::model::{Header, Messages, Offset, Position, Positions};
+use crate::model::{Header, Messages, Offset, Position};
 
 /// # Safety
 /// `text` is null or ends with a NUL.
@@ -273,13 +272,6 @@ impl Messages for Batch {
 
     fn position_after(&self, index: usize) -> Position {
         position_of(self.log_offset(index) + 1, self.leader_epoch(index))
-    }
-
-    /// A whole position takes six times the room, and one is kept for every message of a batch.
-    fn positions(&self, indexes: Range<usize>) -> Positions {
-        let first = indexes.start;
-        let all: Vec<(i64, i32)> = indexes.map(|index| (self.log_offset(index), self.leader_epoch(index))).collect();
-        Box::new(move |index| position_of(all[index - first].0 + 1, all[index - first].1))
     }
 }
 
