@@ -17,6 +17,7 @@ const OF_A_ROW: &[u32] = &[
 const BAD_LOGIN: &[u32] = &[192, 193, 194, 516];
 pub(super) const UNKNOWN_IDENTIFIER: u32 = 47;
 pub(super) const UNKNOWN_DATABASE: u32 = 81;
+pub(super) const VIOLATED_CONSTRAINT: u32 = 469;
 pub(super) const ACCESS_DENIED: u32 = 497;
 /// It shares its code with "too many parts", but waiting never helps.
 pub(super) const PARTITION_LIMIT: &str = "max_partitions_per_insert_block";

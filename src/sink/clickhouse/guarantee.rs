@@ -2,7 +2,7 @@
 
 use super::catalog::Relation;
 use super::connection::Connection;
-use super::sql::{Place, call, literal, names_in, take_name};
+use super::sql::{Place, call, list, literal, names_in, take_name};
 use crate::model::{Error, ErrorKind, Result};
 
 /// How many inserted parts the tables that `setup` creates or alters remember.
@@ -25,27 +25,35 @@ pub(super) struct Guarantee {
     problems: Vec<String>,
     /// Expressions that decide where a row of the output table goes, each with its name.
     keys: Vec<(&'static str, String)>,
+    sorting_key: String,
     visits: usize,
 }
 
-type Description = (String, String, String, String, String, Vec<String>, Vec<String>);
+type Description = (String, String, String, String, String, String, Vec<String>, Vec<String>);
 
 impl Guarantee {
     pub(super) fn examine(connection: &Connection, table: &Place) -> Result<Self> {
         let mut found = Self::default();
-        found.visit(connection, table, None, true)?;
+        found.visit(connection, table, None, None)?;
         Ok(found)
     }
 
-    /// `cluster` is where the table is, if not on this server.
-    fn visit(&mut self, connection: &Connection, place: &Place, cluster: Option<&str>, is_output: bool) -> Result<()> {
+    /// `cluster` is where the table is, if not on this server. `view` is the statement of the view that fills it.
+    fn visit(
+        &mut self,
+        connection: &Connection,
+        place: &Place,
+        cluster: Option<&str>,
+        view: Option<&str>,
+    ) -> Result<()> {
+        let is_output = view.is_none();
         self.visits += 1;
         let system = |table| {
             cluster
                 .map_or(format!("system.{table}"), |it| format!("clusterAllReplicas({}, system.{table})", literal(it)))
         };
         let sql = format!(
-            "SELECT DISTINCT engine, engine_full, partition_key, if(engine = 'MaterializedView', create_table_query, ''),
+            "SELECT DISTINCT engine, engine_full, partition_key, sorting_key, if(engine = 'MaterializedView', create_table_query, ''),
                 if(engine = 'MaterializedView', toString(uuid), ''), dependencies_database, dependencies_table FROM {} WHERE {}",
             system("tables"),
             place.condition("name")
@@ -55,14 +63,14 @@ impl Guarantee {
             self.problems
                 .push(format!("rows would go on to {place}, which does not exist or which this user may not see"));
         }
-        for (engine, definition, partition_key, statement, uuid, databases, names) in copies {
+        for (engine, definition, partition_key, sorting_key, statement, uuid, databases, names) in copies {
             if self.visits > MAX_TABLES {
                 break;
             }
             match engine.as_str() {
                 "MaterializedView" => {
                     self.views.push(place.clone());
-                    self.visit(connection, &view_target(place, &statement, &uuid), cluster, false)?;
+                    self.visit(connection, &view_target(place, &statement, &uuid), cluster, Some(&statement))?;
                 }
                 "Distributed" => {
                     let (_, arguments) = call(&definition);
@@ -74,11 +82,23 @@ impl Guarantee {
                     } else if is_unsteady(key) {
                         self.problems.push(format!("{place} has the sharding key {key}, which would send a repeated insert to other shards; shard it by a column"));
                     }
-                    self.visit(connection, &shard, Some(&cluster), is_output)?;
+                    self.visit(connection, &shard, Some(&cluster), view)?;
                 }
                 "Null" if !names.is_empty() => {}
                 _ if engine.ends_with("MergeTree") => {
-                    self.keys.extend(is_output.then_some(("partition key", partition_key)));
+                    match view {
+                        None => {
+                            self.keys.push(("partition key", partition_key));
+                            self.sorting_key = sorting_key.replace(" DESC", "");
+                        }
+                        Some(view) if is_left_to_chance(connection, &system("columns"), place, view)? || is_unsteady(&partition_key) => {
+                            self.problems.push(format!(
+                                "the partition key {partition_key} of {place} depends on the clock or on chance, so a repeated \
+                                insert could be stored twice; base it on a column that its view fills"
+                            ));
+                        }
+                        Some(_) => {}
+                    }
                     let is_replicated = engine.starts_with("Replicated") || engine.starts_with("Shared");
                     let (setting, defaults) = match is_replicated {
                         true => ("replicated_deduplication_window", "replicated_merge_tree_settings"),
@@ -104,10 +124,20 @@ impl Guarantee {
                 )),
             }
             for (database, name) in databases.into_iter().zip(names) {
-                self.visit(connection, &Place { database, name }, cluster, false)?;
+                self.visit(connection, &Place { database, name }, cluster, Some(""))?;
             }
         }
         Ok(())
+    }
+
+    /// A list of the output table's keys that are more than columns, and so may fail on a row.
+    pub(super) fn computed_keys(&self) -> Option<String> {
+        let keys = self.keys.iter().map(|(_, key)| key).chain([&self.sorting_key]).filter(|key| is_computed(key));
+        Some(list(keys.cloned())).filter(|keys| !keys.is_empty())
+    }
+
+    pub(super) fn has_computed_order(&self) -> bool {
+        is_computed(&self.sorting_key)
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -152,9 +182,27 @@ impl Guarantee {
     }
 }
 
+fn is_computed(key: &str) -> bool {
+    key.contains(['(', '%', '/'])
+}
+
 fn is_unsteady(expression: &str) -> bool {
     let is_listed = |name: &str| UNSTEADY.iter().any(|start| name.to_lowercase().starts_with(start));
     names_in(expression).iter().any(|(name, is_called)| *is_called && is_listed(name))
+}
+
+/// Whether the view leaves a column of the table's partition key to an unsteady default.
+fn is_left_to_chance(connection: &Connection, columns: &str, place: &Place, view: &str) -> Result<bool> {
+    let sql = format!(
+        "SELECT name, default_expression FROM {columns} WHERE is_in_partition_key AND {}",
+        place.condition("table")
+    );
+    let named = names_in(view);
+    let is_unfilled = |column: &str| named.iter().all(|(name, _)| name != column);
+    Ok(connection
+        .rows::<(String, String)>(&sql)?
+        .iter()
+        .any(|(name, default)| is_unsteady(default) && is_unfilled(name)))
 }
 
 /// From `CREATE MATERIALIZED VIEW a.b TO c.d ...`; a view with no TO has a table of its own.

@@ -215,7 +215,7 @@ impl Sink for ClickHouse {
     }
 
     fn known_keys(&self, keys: &[&[u8]]) -> Result<Vec<KnownKey>> {
-        keys::known(&self.connection, self.books.keys.as_ref(), keys)
+        keys::known(&self.connection, self.books.keys.as_ref(), keys, &[])
     }
 
     fn forget_keys(&self, prefix: &[u8], before: Option<i64>) -> Result<bool> {

@@ -77,9 +77,9 @@ pub(super) fn take_over(
     }
 }
 
-/// A partition that is moved gives up its part in an unsettled batch.
+/// A partition that is moved gives up its part in an unsettled batch, unless it only loses the start of that.
 pub(super) fn claimed_rows(journal: &Journal, owner: &str, requests: &[&ClaimRequest]) -> Result<Vec<Row>> {
-    let claimed = |ClaimRequest { extent, seen_epoch, move_to, .. }: &&ClaimRequest| {
+    let claimed = |ClaimRequest { extent, seen_epoch, move_to, gap, .. }: &&ClaimRequest| {
         let stored = journal.rows.get(&extent.partition);
         let position = move_to.or(stored.map(|row| row.position));
         let position = position
@@ -87,7 +87,10 @@ pub(super) fn claimed_rows(journal: &Journal, owner: &str, requests: &[&ClaimReq
             .ok_or_else(|| Error::new(ErrorKind::Stale, "another loader claimed the partitions at the same moment"))?;
         let mut row = stored.cloned().unwrap_or_else(|| journal.new_row(&extent.partition, position));
         if move_to.is_some() && stored.is_some() {
-            (row.position, row.pending, row.generation) = (position, None, row.generation + 1);
+            let is_same_log = (&row.cluster_id, &row.topic_id) == (&extent.cluster_id, &extent.topic_id);
+            let skips = gap.is_some() && is_same_log && row.position.offset < position.offset;
+            row.pending = row.pending.filter(|pending| skips && position.offset < pending.to.offset);
+            (row.position, row.generation) = (position, row.generation + 1);
         }
         (row.owner, row.owner_epoch) = (owner.to_owned(), row.owner_epoch + 1);
         (row.cluster_id, row.topic_id) = (extent.cluster_id.clone(), extent.topic_id.clone());

@@ -100,7 +100,7 @@ impl Books {
             ),
         ];
         books.extend(self.keys.as_ref().map(|place| {
-            let columns = "key String, version Int64, times Array(Int64)";
+            let columns = "key String, version Int64, times Array(Int64), times_before Array(Int64), token LowCardinality(String)";
             book(place, columns, "ReplacingMergeTree(version) ORDER BY key", "SELECT, INSERT, ALTER DELETE")
         }));
         books

@@ -2,6 +2,7 @@
 //!
 //! Every step can be repeated, so whoever finds the intent finishes the batch by doing them all again.
 
+use std::collections::HashMap;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use serde_json::json;
@@ -21,14 +22,16 @@ pub(super) struct ClickHouseWriter {
     loader: Arc<TableLoader>,
     /// What `write` was given, for `commit` to send.
     rows: Option<Body>,
-    keys: Vec<u8>,
+    keys: Vec<Vec<u8>>,
+    /// The times of the keys that the last look-up found.
+    seen: HashMap<Vec<u8>, Vec<i64>>,
     /// A copy of the table that stores nothing. It is made when it is first needed.
     trial_table: Option<Place>,
 }
 
 impl ClickHouseWriter {
     pub(super) fn new(connection: Connection, loader: Arc<TableLoader>) -> Self {
-        Self { connection, loader, rows: None, keys: Vec::new(), trial_table: None }
+        Self { connection, loader, rows: None, keys: Vec::new(), seen: HashMap::new(), trial_table: None }
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -50,7 +53,14 @@ impl ClickHouseWriter {
                 let table = Place { name: format!("{}_dgkafka_trial", output.name), ..output.clone() };
                 let sql = format!("CREATE OR REPLACE TABLE {table} AS {} ENGINE = Null", shard.unwrap_or(output));
                 let why = format!("the table refuses a row, and finding it needs the scratch table {table}");
-                self.connection.execute(&sql).map_err(|error| error.context(why))?;
+                self.connection.execute(&sql).map_err(|error| error.context(&why))?;
+                // The copy has no keys, so a column stands in for the expressions in them.
+                if let Some(keys) = self.loader.guarantee.computed_keys() {
+                    let sql = format!(
+                        "ALTER TABLE {table} ADD COLUMN `table keys` String MATERIALIZED toString(tuple({keys}))"
+                    );
+                    self.connection.execute(&sql).map_err(|error| error.context(why))?;
+                }
                 self.trial_table.insert(table)
             }
         };
@@ -65,12 +75,16 @@ impl ClickHouseWriter {
 
     /// What an insert's failure means, and whether it is sure to have stored nothing.
     fn diagnose(&mut self, error: Error, body: &Body) -> Result<(Error, bool)> {
-        // What the copy refuses, the table refused before it wrote anything.
         let is_refusal = codes::may_be_a_rows_fault(&error) && matches!(self.trial(body)?, Written::Refused { .. });
         let (output, guarantee) = (&self.loader.books.output, &self.loader.guarantee);
         let (kind, is_local) = (error.kind, guarantee.shard.is_none());
         Ok(if is_refusal {
-            (Error::new(ErrorKind::Refused, "the database refused a row, whose message must be read again"), is_local)
+            // Only the sorting key is worked out after some table partitions may have been written.
+            let is_early =
+                codes::code_of(&error) == Some(codes::VIOLATED_CONSTRAINT) || !guarantee.has_computed_order();
+            let refusal =
+                Error::new(ErrorKind::Refused, "the database refused a row, whose message must be read again");
+            (refusal, is_local && is_early)
         } else if error.message.contains(PARTITION_LIMIT) {
             let advice = format!(
                 "a batch touches more than {} partitions of {output} or of a view's table ({PARTITION_LIMIT}, which is set to fit the \
@@ -106,12 +120,17 @@ impl ClickHouseWriter {
 
 impl Writer for ClickHouseWriter {
     fn known_keys(&mut self, wanted: &[&[u8]]) -> Result<Vec<KnownKey>> {
-        keys::known(&self.connection, self.loader.books.keys.as_ref(), wanted)
+        let mut unsettled: Vec<String> =
+            self.journal().rows.values().filter_map(|row| Some(row.pending.as_ref()?.token.clone())).collect();
+        unsettled.dedup();
+        let known = keys::known(&self.connection, self.loader.books.keys.as_ref(), wanted, &unsettled)?;
+        self.seen = known.iter().map(|it| (it.key.clone(), it.times.clone())).collect();
+        Ok(known)
     }
 
     fn write(&mut self, changes: &Changes) -> Result<Written> {
         self.rows = changes.steps.iter().find(|step| step.count > 0).map(|step| self.loader.body(step));
-        self.keys = keys::encode(&changes.keys);
+        self.keys = keys::encode(&changes.keys, &self.seen);
         Ok(Written::Accepted { kept_out: 0 })
     }
 
@@ -142,10 +161,10 @@ impl Writer for ClickHouseWriter {
         }
         rejects::store(&self.connection, &loader.books, &intent.token, &ledger.rejects, loader.hides_values)?;
         self.store_counters(&ledger, &intent.token)?;
-        // These two change what a repeat is made of, so all that it could add comes before them.
         if let Some(table) = &loader.books.keys {
-            keys::store(&self.connection, table, &intent.token, keys)?;
+            keys::store(&self.connection, table, &intent.token, &keys)?;
         }
+        // This changes what a repeat is made of, so all that it could add comes before.
         rejects::remove(&self.connection, &loader.books, ledger.replayed.as_deref().unwrap_or_default())?;
         self.journal().go_on(&self.connection, intent.fulfilled()).map(drop)
     }
