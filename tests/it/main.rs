@@ -3,6 +3,7 @@
 mod bridge;
 mod clickhouse;
 mod commands;
+mod contract;
 mod delivery;
 mod faults;
 mod harness;

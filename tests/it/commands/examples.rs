@@ -7,7 +7,7 @@ use crate::harness::{Finished, Job, dgkafka};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-fn run_example(job: &Job, file: &str, messages: &[&str]) {
+pub(crate) fn run_example(job: &Job, file: &str, messages: &[impl AsRef<[u8]>]) {
     let mut config: toml::Table = fs::read_to_string(Path::new(ROOT).join(file)).unwrap().parse().unwrap();
     let server = config["dgkafka"]["url"].as_str().unwrap().rsplit_once('/').unwrap().0;
     config["dgkafka"]["url"] = format!("{server}/{}", job.db.name).into();

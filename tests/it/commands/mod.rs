@@ -3,7 +3,7 @@
 mod batches;
 mod check;
 mod config;
-mod examples;
+pub(crate) mod examples;
 mod linking;
 mod load;
 mod produce;

@@ -125,6 +125,13 @@ impl<F: Feed> Job<F> {
         self.run(&["check", "--json"]).succeeds().json()
     }
 
+    /// The stored counters of these names.
+    #[track_caller]
+    pub(crate) fn totals<const N: usize>(&self, names: [&str; N]) -> [u64; N] {
+        let report = self.check();
+        names.map(|name| report["totals"][name].as_u64().unwrap_or(0))
+    }
+
     /// `columns` of every row of `events`, in the order of the first.
     #[track_caller]
     pub(crate) fn events(&self, columns: &str) -> Vec<String> {
@@ -134,7 +141,8 @@ impl<F: Feed> Job<F> {
     /// `columns` of every reject, in the order of the messages.
     #[track_caller]
     pub(crate) fn rejects(&self, columns: &str) -> Vec<String> {
-        self.db
-            .rows(&format!("SELECT {columns} FROM events_rejects r ORDER BY r.partition_id, r.message_offset, r.part"))
+        // ClickHouse stores offsets as text.
+        let order = "r.partition_id, length(r.message_offset::text), r.message_offset, r.part";
+        self.db.rows(&format!("SELECT {columns} FROM events_rejects r ORDER BY {order}"))
     }
 }

@@ -75,6 +75,10 @@ impl Running {
         self.stdout.path().to_owned()
     }
 
+    pub(crate) fn stderr_path(&self) -> std::path::PathBuf {
+        self.stderr.path().to_owned()
+    }
+
     fn has_ended(&mut self) -> bool {
         self.child.try_wait().expect("the program can be waited for").is_some()
     }

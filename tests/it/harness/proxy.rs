@@ -30,14 +30,42 @@ pub(crate) enum Mishap {
     CutReply,
     /// It arrives, and the client never hears from that connection again.
     SwallowReply,
+    /// It never arrives, and the client is told this.
+    Answer(&'static str),
+    /// It arrives, and the client is told this in place of the reply.
+    ChangeReply(&'static str),
+}
+
+struct Trap {
+    /// `None` once they have been seen.
+    words: Option<&'static str>,
+    /// How many more requests must begin after that. A request is what a client sends between two replies.
+    later: usize,
+    mishap: Mishap,
+}
+
+impl Trap {
+    /// Where in the bytes it springs, if it does.
+    fn meet(&mut self, bytes: &[u8], begin_a_request: bool) -> Option<usize> {
+        let at = match self.words {
+            Some(words) => memchr::memmem::find(bytes, words.as_bytes())?,
+            None => {
+                self.later -= usize::from(begin_a_request);
+                0
+            }
+        };
+        self.words = None;
+        (self.later == 0).then_some(at)
+    }
 }
 
 #[derive(Default)]
 struct Rules {
     network: Network,
     /// Each is set once the one before has sprung.
-    traps: VecDeque<(&'static str, Mishap)>,
+    traps: VecDeque<Trap>,
     is_holding: bool,
+    has_swallowed: bool,
     /// Keeps silent connections open.
     sockets: Vec<Arc<TcpStream>>,
 }
@@ -86,7 +114,16 @@ impl Proxy {
     }
 
     pub(crate) fn lay_trap(&self, words: &'static str, mishap: Mishap) {
-        self.shared.rules().traps.push_back((words, mishap));
+        self.lay_trap_after(words, 0, mishap);
+    }
+
+    /// For the request that comes so many after the one with the words.
+    pub(crate) fn lay_trap_after(&self, words: &'static str, later: usize, mishap: Mishap) {
+        self.shared.rules().traps.push_back(Trap { words: Some(words), later, mishap });
+    }
+
+    pub(crate) fn has_swallowed_a_reply(&self) -> bool {
+        self.shared.rules().has_swallowed
     }
 
     pub(crate) fn is_sprung(&self) -> bool {
@@ -116,6 +153,7 @@ struct Link {
     server: Arc<TcpStream>,
     mishap: Mutex<Option<Mishap>>,
     is_silent: AtomicBool,
+    awaits_reply: AtomicBool,
 }
 
 impl Link {
@@ -125,7 +163,14 @@ impl Link {
             let _ = socket.set_nodelay(true);
             shared.rules().sockets.push(socket.clone());
         }
-        let link = Arc::new(Self { shared, client, server, mishap: Mutex::default(), is_silent: false.into() });
+        let link = Arc::new(Self {
+            shared,
+            client,
+            server,
+            mishap: Mutex::default(),
+            is_silent: false.into(),
+            awaits_reply: false.into(),
+        });
         let other = link.clone();
         thread::spawn(move || link.pump(&link.client, Self::pass_request));
         thread::spawn(move || other.pump(&other.server, Self::pass_reply));
@@ -149,8 +194,8 @@ impl Link {
 
     fn pass_request(&self, mut bytes: &[u8]) -> Option<()> {
         let mut rules = self.shared.rules();
-        let found =
-            rules.traps.front().and_then(|&(words, it)| Some((memchr::memmem::find(bytes, words.as_bytes())?, it)));
+        let is_new = !self.awaits_reply.swap(true, Ordering::SeqCst);
+        let found = rules.traps.front_mut().and_then(|trap| Some((trap.meet(bytes, is_new)?, trap.mishap)));
         if let Some((_, mishap)) = found {
             rules.traps.pop_front();
             rules.is_holding = mishap == Mishap::Hold;
@@ -159,6 +204,7 @@ impl Link {
         drop(rules);
         match found {
             Some((_, Mishap::CutRequest)) => return None,
+            Some((_, Mishap::Answer(text))) => return self.answer(text),
             Some((at, Mishap::Hold)) => {
                 (&*self.server).write_all(&bytes[..at]).ok()?;
                 drop(self.shared.released.wait_while(self.shared.rules(), |rules| rules.is_holding));
@@ -169,11 +215,22 @@ impl Link {
         (&*self.server).write_all(bytes).ok()
     }
 
+    /// The client's last news of this connection.
+    fn answer(&self, text: &str) -> Option<()> {
+        self.is_silent.store(true, Ordering::SeqCst);
+        (&*self.client).write_all(text.as_bytes()).ok()
+    }
+
     fn pass_reply(&self, bytes: &[u8]) -> Option<()> {
+        self.awaits_reply.store(false, Ordering::SeqCst);
         let mishap = *self.mishap.lock().unwrap();
         match mishap {
             Some(Mishap::CutReply) => return None,
-            Some(Mishap::SwallowReply) => self.is_silent.store(true, Ordering::SeqCst),
+            Some(Mishap::ChangeReply(text)) => self.answer(text)?,
+            Some(Mishap::SwallowReply) => {
+                self.is_silent.store(true, Ordering::SeqCst);
+                self.shared.rules().has_swallowed = true;
+            }
             _ => (&*self.client).write_all(bytes).ok()?,
         }
         Some(())

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
-use super::{Brokers, Server};
+use super::{Brokers, ClickHouse, Server};
 
 /// It keeps its port through restarts, and is ended and removed on drop.
 pub(crate) struct Service {
@@ -32,6 +32,13 @@ impl Service {
         service.start();
         let port = service.number_in("server.port").expect("the server has a port") as u16;
         (service, Server { host: "127.0.0.1".into(), port, user: "postgres".into() })
+    }
+
+    pub(crate) fn clickhouse() -> (Self, ClickHouse) {
+        let service = Self::new("clickhouse");
+        service.start();
+        let port = service.number_in("http.port").expect("the server has a port");
+        (service, ClickHouse::at(&format!("http://127.0.0.1:{port}")))
     }
 
     fn new(name: &'static str) -> Self {

@@ -21,6 +21,14 @@ impl Target {
         Job::of(self.database(), Topic::new(partitions))
     }
 
+    /// Words of the first request with which a batch writes.
+    pub(crate) fn first_write(self) -> &'static str {
+        match self {
+            Self::Postgres => "BEGIN",
+            Self::ClickHouse => "query=INSERT",
+        }
+    }
+
     /// What follows the columns in `CREATE TABLE`.
     pub(crate) fn storage(self) -> &'static str {
         match self {

@@ -10,18 +10,18 @@ fn setting(name: &str) -> u64 {
     std::env::var(name).map_or(1, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 
-pub(super) fn scaled(count: usize) -> usize {
+pub(crate) fn scaled(count: usize) -> usize {
     count * setting("ORACLE_SCALE") as usize
 }
 
-pub(super) struct Dice {
+pub(crate) struct Dice {
     runner: TestRunner,
     patterns: HashMap<&'static str, RegexGeneratorStrategy<String>>,
 }
 
 impl Dice {
     /// Each `purpose` has a sequence of its own.
-    pub(super) fn new(purpose: &str) -> Self {
+    pub(crate) fn new(purpose: &str) -> Self {
         let seed = setting("ORACLE_SEED");
         // The test runner shows this if the test fails.
         println!("ORACLE_SEED={seed} ORACLE_SCALE={}", scaled(1));
@@ -30,27 +30,27 @@ impl Dice {
         Self { runner, patterns: HashMap::new() }
     }
 
-    pub(super) fn below(&mut self, limit: usize) -> usize {
+    pub(crate) fn below(&mut self, limit: usize) -> usize {
         (0..limit).new_tree(&mut self.runner).unwrap().current()
     }
 
-    pub(super) fn one_in(&mut self, count: usize) -> bool {
+    pub(crate) fn one_in(&mut self, count: usize) -> bool {
         self.below(count) == 0
     }
 
-    pub(super) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub(crate) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
 
     /// Text that matches one of the regular expressions.
-    pub(super) fn matching(&mut self, patterns: &[&'static str]) -> String {
+    pub(crate) fn matching(&mut self, patterns: &[&'static str]) -> String {
         let pattern = self.pick(patterns);
         let strategy = self.patterns.entry(pattern).or_insert_with(|| string_regex(pattern).unwrap());
         strategy.new_tree(&mut self.runner).unwrap().current()
     }
 
     /// Drops, replaces or adds one character.
-    pub(super) fn damaged(&mut self, text: &str) -> String {
+    pub(crate) fn damaged(&mut self, text: &str) -> String {
         let mut letters: Vec<char> = text.chars().collect();
         let at = self.below(letters.len() + 1);
         let end = (at + self.below(2)).min(letters.len());

@@ -2,7 +2,7 @@
 
 mod by_name;
 mod casts;
-mod dice;
+pub(crate) mod dice;
 mod documents;
 mod expressions;
 mod grammar;

@@ -25,7 +25,7 @@ impl Job {
         self.set("kafka.output.expectations", conditions.iter().map(table).collect::<Vec<_>>())
     }
 
-    fn dedup(&mut self, columns: &[&str], window: &str) -> &mut Self {
+    pub(crate) fn dedup(&mut self, columns: &[&str], window: &str) -> &mut Self {
         self.set("kafka.output.dedup.columns", columns.to_vec()).set("kafka.output.dedup.window", window)
     }
 }
