@@ -12,7 +12,7 @@ use crate::model::{Error, Partition, Result, Type};
 use crate::sink::{Coverage, InspectedColumn, InspectedReject, Inspector, LONGEST_VALUE, Order, Sample};
 
 /// Each costs a granule, however few of its rows are wanted.
-const STRETCHES: u64 = 50;
+const STRETCHES: u64 = 25;
 /// A row's number in a MergeTree table, by which the server can skip granules.
 const ROW_NUMBER: &str = "_part_starting_offset + _part_offset";
 const MODEST: &str = "SETTINGS max_threads = 1, max_execution_time = 10";

@@ -90,7 +90,7 @@ pub(crate) struct Proxy {
 
 impl Proxy {
     /// The job's later commands connect through it.
-    pub(crate) fn before_database(job: &mut Job) -> Self {
+    pub(crate) fn before_database(job: &mut Job<impl super::Feed>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a port is free");
         let proxy = Self { shared: Arc::default(), port: listener.local_addr().unwrap().port() };
         let (shared, server) = (proxy.shared.clone(), job.db.server.clone());

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::harness::{DEADLINE, Job, Running};
+use crate::harness::{DEADLINE, Feed, Job, Running};
 
 pub(super) struct Listener {
     pub load: Running,
@@ -39,7 +39,7 @@ pub(super) fn value_of(metrics: &str, series: &str) -> Option<f64> {
 
 impl Listener {
     #[track_caller]
-    pub(super) fn start(job: &Job) -> Self {
+    pub(super) fn start(job: &Job<impl Feed>) -> Self {
         const WORDS: &str = "listening on http://";
         let mut load = job.start(&["load", "--listen", "0"]);
         load.wait_for_log(WORDS);

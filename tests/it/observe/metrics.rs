@@ -6,10 +6,10 @@ use std::process::Command;
 use chrono::{TimeDelta, Utc};
 
 use super::listener::{Listener, value_of};
-use crate::harness::{Finished, Job, Message, Mishap, Network, Proxy, ids};
+use crate::harness::{Feed, Finished, Job, Message, Mishap, Network, Proxy, ids};
 
 #[track_caller]
-pub(super) fn assert_promtool_accepts(job: &Job, metrics: &str) {
+pub(super) fn assert_promtool_accepts(job: &Job<impl Feed>, metrics: &str) {
     let file = File::open(job.write("metrics.txt", metrics)).unwrap();
     Finished::run(Command::new("promtool").args(["check", "metrics"]).stdin(file)).succeeds();
 }

@@ -9,15 +9,16 @@ mod listener;
 mod metrics;
 mod page;
 mod sampling;
+mod shards;
 mod stats;
 
 use serde_json::Value;
 
-use crate::harness::{Job, Target};
+use crate::harness::{Feed, Job, Target};
 
 const TARGETS: &[Target] = &[Target::Postgres, Target::ClickHouse];
 
-impl Job {
+impl<F: Feed> Job<F> {
     #[track_caller]
     fn stats(&self) -> Value {
         self.run(&["stats", "--json"]).succeeds().json()
