@@ -120,7 +120,7 @@ impl Monitor {
             }
             // The oldest unread message came after the last loaded one, and after the partition was last empty.
             let since = signs.loaded_until.get(&extent.partition).copied().max(*caught_up).unwrap_or(*first_seen);
-            let behind = extent.behind(position).unwrap_or((at - since).to_std().unwrap_or_default());
+            let behind = (at - since).to_std().unwrap_or_default();
             PartitionLag {
                 committed: position.offset.to_string(),
                 lag_messages: extent.lag(position),

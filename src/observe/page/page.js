@@ -36,8 +36,8 @@ function partitions(all, hasTopics) {
   if (!all.length) return [dim("This loader has none at the moment.")];
   const sorted = all.toSorted((a, b) => b.lag_seconds - a.lag_seconds || b.lag_messages - a.lag_messages);
   const row = (it) => [
-    hasTopics ? `${it.topic} ${it.partition}` : it.partition,
-    it.committed.length > 20 ? `…${it.committed.slice(-16)}` : it.committed,
+    (hasTopics ? `${it.topic} ` : "") + it.partition.replace(/^shardId-0*(?=.)/, "shard "),
+    it.committed.length > 20 ? `…${it.committed.split(".")[0].slice(-8)}` : it.committed,
     count(it.lag_messages),
     duration(it.lag_seconds),
   ];
@@ -90,7 +90,7 @@ function column(it) {
 }
 
 function reject(it) {
-  const place = `${clock(it.rejected_at)}, ${it.topic}, partition ${it.partition}, offset ${it.offset}`;
+  const place = `${clock(it.rejected_at)}, ${it.topic} ${it.partition}, offset ${it.offset}`;
   return element("div", "reject", element("p", "", it.reason), it.payload && element("code", "", it.payload), dim(place));
 }
 

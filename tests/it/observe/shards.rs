@@ -25,6 +25,9 @@ fn a_stream_is_followed_through_a_split_and_an_outage() {
         assert!(value_of(&metrics, &behind(0)).is_none() && !metrics.contains("lag_messages{"), "{metrics}");
         assert!(value_of(&metrics, "message_to_commit_seconds_count") >= Some(2.0));
         assert_promtool_accepts(&job, &metrics);
+        let status: serde_json::Value = serde_json::from_str(&listener.get("/api/status").body).unwrap();
+        let is_young = |point: &serde_json::Value| point["lag_seconds"].as_f64() < Some(300.0);
+        assert!(status["trend"].as_array().unwrap().iter().all(is_young), "{status}");
         assert_eq!(listener.get("/readyz").code, 200);
 
         let stats = job.stats();
@@ -32,7 +35,7 @@ fn a_stream_is_followed_through_a_split_and_an_outage() {
         assert_eq!(pick(&stats["rejects"]["latest"], &["partition", "offset"]), json!([[shard_id(0), sequences[3]]]));
         if job.db.target() == Target::ClickHouse {
             let browser = Browser::open(&format!("http://{}/", listener.address));
-            browser.wait_for_text("partitions", &shard_id(2));
+            browser.wait_for_text("partitions", "shard 2");
             browser.wait_for_text("latest", &sequences[3]);
             browser.imitate(360, "light");
             browser.save_screenshot("page-shards");
