@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Lock
+from threading import Condition
 from typing import Any
 
 from chdb import _chdb  # type: ignore[import-not-found]
@@ -52,14 +52,20 @@ class Engine:
         self.version = self.anchor.query("SELECT version()", "RawBLOB").bytes().decode()
         self.timezone = self.anchor.query("SELECT timezone()", "RawBLOB").bytes().decode()
         self.running: set[str] = set()
-        self.lock = Lock()
+        self.is_open = True
+        self.lock = Condition()
 
     def close(self) -> None:
+        """Lets running statements end, as a server does. Later ones wait for the exit."""
+        with self.lock:
+            self.is_open = False
+            self.lock.wait_for(lambda: not self.running)
         self.anchor.close()
 
     @contextmanager
     def only_one(self, query_id: str) -> Iterator[None]:
         with self.lock:
+            self.lock.wait_for(lambda: self.is_open)
             if query_id in self.running:
                 message = f"Query with id = {query_id} is already running"
                 raise ServerError.of(216, "QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING", message)
@@ -67,7 +73,9 @@ class Engine:
         try:
             yield
         finally:
-            self.running.remove(query_id)
+            with self.lock:
+                self.running.remove(query_id)
+                self.lock.notify_all()
 
     def run(self, statement: Statement) -> Result:
         with self.only_one(statement.id), closing(_chdb.connect(self.address)) as connection:

@@ -93,8 +93,9 @@ def committed_messages(stage: Stage) -> Iterator[Message]:
         raise RunError(f"Kafka gives {count} of {stage.producer.committed} committed messages")
 
 
-def record_topic(stage: Stage) -> None:
-    with stage.databases.primary.connect() as connection:
+def record_topic(stage: Stage) -> dict[str, int]:
+    """Gives the offset after each partition's last message."""
+    with stage.auditor().connect() as connection:
         connection.execute(
             "CREATE UNLOGGED TABLE committed "
             "(kafka_partition integer, kafka_offset bigint, fate text, payload bytea)"
@@ -104,28 +105,27 @@ def record_topic(stage: Stage) -> None:
             copy.set_types(["integer", "bigint", "bytea", "bytea"])
             for it in committed_messages(stage):
                 copy.write_row((it.partition(), it.offset(), it.key(), it.value()))
-        connection.execute(
-            "CREATE TABLE last_offsets AS SELECT kafka_partition::text AS partition_id, "
-            "max(kafka_offset) AS last FROM committed GROUP BY kafka_partition"
-        )
+        ends = "SELECT kafka_partition::text, max(kafka_offset) + 1 FROM committed GROUP BY 1"
+        return dict(connection.execute(ends).fetchall())
 
 
-def await_end_of_load(stage: Stage) -> None:
-    behind = """SELECT coalesce(string_agg(format(
-            'partition %s is at %s of %s', partition_id, committed_offset, last + 1), ', '), '')
-        FROM last_offsets LEFT JOIN kafka_offset_summary USING (partition_id)
-        WHERE coalesce(committed_offset, 0) <= last"""
-
-    def has_ended() -> bool:
+def await_end_of_load(stage: Stage, ends: dict[str, int]) -> None:
+    def behind() -> list[str]:
         stage.check_loaders()
-        return bool(stage.databases.primary.value(behind) == "")
+        offsets = stage.offsets() or {}
+        return [
+            f"partition {partition} is at {offsets.get(partition)} of {end}"
+            for partition, end in ends.items()
+            if offsets.get(partition, 0) < end
+        ]
 
-    if not happens_within(DEADLINE_SECONDS, has_ended):
-        raise RunError(f"the load has stalled: {stage.databases.primary.value(behind)}")
+    if not happens_within(DEADLINE_SECONDS, lambda: not behind()):
+        raise RunError(f"the load has stalled: {', '.join(behind())}")
 
 
 def judge(stage: Stage) -> Verdict:
-    with stage.databases.primary.connect() as connection:
+    stage.gather()
+    with stage.auditor().connect() as connection:
         connection.execute("SET work_mem = '256MB'; SET jit = off; ANALYZE")
         findings = {
             finding: f"{count:,} messages, such as {', '.join(examples)}"

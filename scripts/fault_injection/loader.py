@@ -15,6 +15,7 @@ from fault_injection.waiting import RunError, happens_within, wait_for
 
 # The loader promises 10; the rest is for a busy machine.
 EXIT_SECONDS = 15
+FENCED = 6
 
 
 class Loader:
@@ -49,6 +50,18 @@ class Loader:
 
     def terminate(self) -> None:
         self._end(signal.SIGTERM, 0)
+
+    def successor(self) -> "Loader":
+        """Starts another process of the same job, with the same log."""
+        loader = Loader(self._job, self.log, self._environment)
+        loader.start()
+        return loader
+
+    def await_fence(self) -> None:
+        process = self._running()
+        wait_for("a replaced loader to end", lambda: process.poll() is not None)
+        if process.returncode != FENCED:
+            raise self._failure(f"ended with status {process.returncode} after a takeover")
 
     def discard(self) -> None:
         if self._process:

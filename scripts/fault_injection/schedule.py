@@ -10,7 +10,7 @@ from random import Random
 
 from fault_injection.faults import Strike
 from fault_injection.kinds import Kind
-from fault_injection.stage import LOADERS, Stage
+from fault_injection.stage import Stage
 from fault_injection.waiting import pause, wait_for
 
 BURST_SIZES = range(2, 9)
@@ -33,11 +33,11 @@ def announce(event: str) -> None:
     print(time.strftime("%T"), event, file=sys.stderr)
 
 
-def draw_faults(kinds: Sequence[Kind], count: int, random: Random) -> list[Fault]:
+def draw_faults(kinds: Sequence[Kind], count: int, loaders: int, random: Random) -> list[Fault]:
     """Every kind comes once before any comes twice."""
     drawn = random.sample(kinds, min(count, len(kinds)))
     drawn += random.choices(kinds, [kind.weight for kind in kinds], k=count - len(drawn))
-    return [Fault(it, random.randrange(LOADERS), random.getrandbits(64)) for it in drawn]
+    return [Fault(it, random.randrange(loaders), random.getrandbits(64)) for it in drawn]
 
 
 class Schedule:
@@ -46,7 +46,7 @@ class Schedule:
         self._stage = stage
         self._random = Random(seed)
         self._count = count
-        self._waiting = draw_faults(kinds, count, self._random)
+        self._waiting = draw_faults(kinds, count, stage.loader_count, self._random)
         self._running: dict[Fault, Future[None]] = {}
         self._started = time.monotonic()
 

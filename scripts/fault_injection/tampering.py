@@ -1,10 +1,12 @@
-"""What the proxies do to the loaders' conversation with PostgreSQL."""
+"""What the proxies do to the loaders' conversation with the database."""
 
 import re
 import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from random import Random
 
 from fault_injection.proxy import Tap
 from fault_injection.waiting import wait_for
@@ -15,17 +17,22 @@ COMMIT_REPLY = b"C\0\0\0\x0bCOMMIT\0"
 FENCE = re.compile(
     rb"owner_epoch = \([^()]+\)::bigint AND committed_offset = (\([^()]+\))::numeric"
 )
+# In ClickHouse the fence is the token of a batch's rows. Only their insert has a query id.
+ROWS_INSERT = b"query_id="
+TOKEN = re.compile(rb"(?<=insert_deduplication_token=)\w+")
+FAILED_SUCCESS = b"HTTP/1.1 200 OK\r\nX-ClickHouse-Exception-Code: 209\r\nContent-Length: 0\r\n\r\n"
 
 
 @dataclass
 class Tampering:
     removes_fence: bool
+    random: Random
     fences_removed: int = 0
     wants_commit_reply: threading.Event = field(default_factory=threading.Event)
 
 
 class Gate:
-    """Stops one loader's batches before they begin, while they hold no lock."""
+    """Stops one loader's batches before they write, while they hold no lock."""
 
     def __init__(self) -> None:
         self._is_open = threading.Event()
@@ -41,8 +48,8 @@ class Gate:
         yield
         self._is_open.set()
 
-    def pass_through(self) -> None:
-        if not self._is_open.is_set():
+    def pass_through(self, stops_only_one: bool = False) -> None:
+        if not self._is_open.is_set() and not (stops_only_one and self._has_stopped_one.is_set()):
             self._has_stopped_one.set()
             self._is_open.wait()
 
@@ -71,3 +78,29 @@ class PostgresTap(Tap):
         """Picks the same partitions whatever their state, and keeps the message's length."""
         self._tampering.fences_removed += 1
         return (fence[1] + b" IS NOT NULL").ljust(len(fence[0]))
+
+
+class ClickHouseTap(Tap):
+    def __init__(self, tampering: Tampering, gate: Gate) -> None:
+        self._gate = gate
+        self._tampering = tampering
+        self._is_insert = False
+
+    def request(self, data: bytes) -> bytes:
+        if data.startswith(b"POST "):
+            self._is_insert = b"query=INSERT" in data
+            if ROWS_INSERT in data:
+                # A successor comes through the same gate.
+                self._gate.pass_through(stops_only_one=True)
+                if self._tampering.removes_fence:
+                    self._tampering.fences_removed += 1
+                    return TOKEN.sub(uuid.uuid4().hex.encode(), data)
+        return data
+
+    def reply(self, data: bytes) -> bytes:
+        wanted = self._tampering.wants_commit_reply
+        # A commit is several inserts, and the reply to any of them may be the one.
+        if wanted.is_set() and self._is_insert and self._tampering.random.random() < 1 / 3:
+            wanted.clear()
+            return self._tampering.random.choice([b"", FAILED_SUCCESS])
+        return data

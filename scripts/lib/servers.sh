@@ -6,6 +6,7 @@ shopt -s inherit_errexit
 source "$(dirname "$0")/project.sh"
 source "$ROOT/scripts/lib/install.sh"
 source "$ROOT/scripts/lib/process.sh"
+source "$ROOT/scripts/service/clickhouse.sh"
 source "$ROOT/scripts/service/kafka.sh"
 source "$ROOT/scripts/service/postgres.sh"
 
@@ -27,7 +28,7 @@ standby_start() {
 # discard_servers PARENT ends every server under it and removes their data, but not their logs.
 discard_servers() {
     local folder
-    for folder in "$1"/broker-*; do terminate "$folder" KILL; done
+    for folder in "$1"/broker-* "$1"/clickhouse; do terminate "$folder" KILL; done
     for folder in "$1"/postgres-*; do terminate "$folder" QUIT; done
     rm -rf "$1"/*/data*
 }

@@ -7,6 +7,8 @@ clickhouse_install() { use_python_environment clickhouse --no-deps; }
 # clickhouse_start FOLDER FRONT_ARGUMENT...
 clickhouse_start() {
     local port
+    # It also puts the right Python on PATH.
+    clickhouse_install
     port=$(claim_port "$1" http)
     launch "$1" env TZ=UTC TMPDIR="$1" FRONT_PORT="$port" PYTHONPATH="$ROOT/scripts" \
         python -B -m clickhouse_front \
