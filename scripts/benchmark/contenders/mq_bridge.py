@@ -14,7 +14,9 @@ from benchmark.targets.postgres import POSTGRES
 # The fastest of 2,000 to 50,000 rows a batch and 1 to 8 tasks, on two cores.
 BATCH_SIZE = 50_000
 CONCURRENCY = 2
-LIVE_BATCH_SIZE = 128
+# For the least delay: one task, INSERT in place of COPY, and short fetches.
+LIVE_CONCURRENCY = 1
+LIVE_OPTIONS = {"fetch.wait.max.ms": "5", "socket.nagle.disable": "true"}
 # Large messages go in batches of about these bytes, or the tasks would seldom overlap.
 BATCH_BYTES = 16_000_000
 # By default librdkafka rests for a second whenever its queue is full, which halves the rate.
@@ -27,7 +29,7 @@ def sink(job: Job) -> dict[str, Any]:
     if job.target is not POSTGRES:
         server = {"url": server_url(), "database": DATABASE, "compression": "none"}
         return {"clickhouse": server | {"table": table}}
-    place = {"url": job.target.url, "table": table, "bulk_copy": True}
+    place = {"url": job.target.url, "table": table, "bulk_copy": not job.live_topic}
     if job.shape.keeps_whole_message:
         # A token cannot stand for an object.
         return {"sqlx": place | {"columns": "auto"}}
@@ -53,7 +55,9 @@ def prepare(job: Job) -> Commands:
         "topic": job.topic,
         # A new group starts from the first message.
         "group_id": f"mq-bridge-{uuid.uuid4()}",
-        "consumer_options": list(CONSUMER_OPTIONS.items()),
+        "consumer_options": list(
+            (CONSUMER_OPTIONS | LIVE_OPTIONS if job.live_topic else CONSUMER_OPTIONS).items()
+        ),
     }
     # On the output, a transform runs in each of the tasks.
     middlewares = [{"transform": step}] if (step := transform(job)) else []
@@ -61,8 +65,8 @@ def prepare(job: Job) -> Commands:
     route = {
         "input": {"kafka": source},
         "output": sink(job) | {"middlewares": middlewares},
-        "batch_size": LIVE_BATCH_SIZE if job.live_topic else batch_size,
-        "concurrency": CONCURRENCY,
+        "batch_size": batch_size,
+        "concurrency": LIVE_CONCURRENCY if job.live_topic else CONCURRENCY,
     }
     route_file = job.file("mq-bridge.json")
     route_file.write_text(json.dumps(route))
@@ -73,7 +77,8 @@ def describe() -> str:
     options = ", ".join(f"{name} {value}" for name, value in CONSUMER_OPTIONS.items())
     return (
         f"mq-bridge {metadata.version('mq-bridge')}: bulk_copy, or HTTP with no compression; "
-        f"batches of {BATCH_SIZE:,} or {BATCH_BYTES:,} bytes, concurrency {CONCURRENCY}, {options}"
+        f"batches of {BATCH_SIZE:,} or {BATCH_BYTES:,} bytes, concurrency {CONCURRENCY} "
+        f"and {options}; for delay, INSERT and concurrency {LIVE_CONCURRENCY}"
     )
 
 

@@ -11,12 +11,14 @@ from benchmark.workload import CSV_DELIMITER
 
 THREADS = 2
 COMMIT_MS = 250
-LIVE_COMMIT_MS = 1
+# Each commit is a transaction, so too short an interval builds a queue.
+PROMPT_COMMIT_MS = 5
 BACKLOG = 200_000
 
 
-def prepare(job: Job) -> Commands:
+def prepare(job: Job, prompt_commit_ms: int = PROMPT_COMMIT_MS) -> Commands:
     shape = job.shape
+    is_prompt = job.live_topic or job.workload.times_start_up
     # It writes these two beside the columns of every row.
     job.target.execute(f'ALTER TABLE {shape.name} ADD "time" bigint, ADD diff smallint')
     settings = {
@@ -25,6 +27,7 @@ def prepare(job: Job) -> Commands:
             "group.id": f"pathway-{uuid.uuid4()}",
             "auto.offset.reset": "earliest",
             "fetch.queue.backoff.ms": "10",
+            "fetch.wait.max.ms": "5" if is_prompt else "500",
             "heartbeat.interval.ms": "100",
         },
         "topic": job.topic,
@@ -34,20 +37,22 @@ def prepare(job: Job) -> Commands:
         "columns": [[it.name, it.kind, it.path] for it in shape.columns],
         "delimiter": CSV_DELIMITER if shape.is_csv else None,
         "skips_errors": job.workload.has_bad_messages,
-        "commit_ms": LIVE_COMMIT_MS if job.live_topic or job.workload.times_start_up else COMMIT_MS,
+        "commit_ms": prompt_commit_ms if is_prompt else COMMIT_MS,
         "backlog": BACKLOG,
     }
     settings_file = job.file("pathway.json")
     settings_file.write_text(json.dumps(settings))
     offline = ["env", "--unset=PATHWAY_LICENSE_KEY", "--unset=PATHWAY_MONITORING_SERVER"]
     program = [str(installed("pathway")), "-m", "benchmark.programs.pathway_pipeline"]
-    return [[*offline, f"PATHWAY_THREADS={THREADS}", *program, str(settings_file)]]
+    return [
+        [*offline, f"PATHWAY_THREADS={1 if is_prompt else THREADS}", *program, str(settings_file)]
+    ]
 
 
 def describe() -> str:
     return (
-        f"Pathway {pinned('pathway', 'pathway')}: {THREADS} threads, a commit every {COMMIT_MS} ms "
-        f"({LIVE_COMMIT_MS} for delay and start-up), a backlog of {BACKLOG:,}"
+        f"Pathway {pinned('pathway', 'pathway')}: {THREADS} threads, a commit every {COMMIT_MS} ms, "
+        f"a backlog of {BACKLOG:,}; for delay and start-up, one thread and {PROMPT_COMMIT_MS} ms"
     )
 
 

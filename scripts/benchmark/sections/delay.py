@@ -7,10 +7,11 @@ millisecond and read no table. The commit's own time would leave out the wait fo
 import time
 from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import quantiles
 
 from benchmark import topic
-from benchmark.contenders import Contender, Job, Role
+from benchmark.contenders import Contender, Job, Role, pathway
 from benchmark.contenders.dgkafka import DGKAFKA
 from benchmark.loader import Loader, running
 from benchmark.measure import START_SECONDS, verify
@@ -29,6 +30,10 @@ MOST_SHARE_OF_PEER = 0.5
 TICK_SECONDS = 0.001
 # A group may be dealt out again after its first rows.
 SETTLE_SECONDS = 0.5
+# Its best interval depends on how quickly the disk syncs.
+QUICKER_PATHWAY = replace(
+    pathway.PATHWAY, name="pathway-2ms", prepare=partial(pathway.prepare, prompt_commit_ms=2)
+)
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,9 @@ def run(options: Options, report: Report) -> None:
         return
     steady = Job(options.dataset(STEADY), POSTGRES)
     percentiles = {}
-    for contender in able([it for it in options.contenders if it.reads_kafka], steady, report):
+    contenders = [it for it in options.contenders if it.reads_kafka]
+    contenders += [QUICKER_PATHWAY] if pathway.PATHWAY in contenders else []
+    for contender in able(contenders, steady, report):
         with topic.temporary_topic(STEADY.partitions) as name, report.attempt(contender, steady):
             found = delays(contender, replace(steady, live_topic=name))
             cuts = quantiles(found, n=100)
