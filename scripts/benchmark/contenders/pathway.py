@@ -51,7 +51,7 @@ def prepare(job: Job, prompt_commit_ms: int = PROMPT_COMMIT_MS) -> Commands:
 
 def describe() -> str:
     return (
-        f"Pathway {pinned('pathway', 'pathway')}: {THREADS} threads, a commit every {COMMIT_MS} ms, "
+        f"Pathway {pinned('pathway', 'pathway')}: {THREADS} threads, {COMMIT_MS} ms a commit, "
         f"a backlog of {BACKLOG:,}; for delay and start-up, one thread and {PROMPT_COMMIT_MS} ms"
     )
 

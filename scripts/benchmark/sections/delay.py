@@ -17,7 +17,6 @@ from benchmark.loader import Loader, running
 from benchmark.measure import START_SECONDS, verify
 from benchmark.options import Options
 from benchmark.pool import FIRST_KEY
-from benchmark.race import able
 from benchmark.report import Report, verdict
 from benchmark.targets.postgres import POSTGRES
 from benchmark.workloads import NARROW
@@ -121,9 +120,9 @@ def run(options: Options, report: Report) -> None:
         return
     steady = Job(options.dataset(STEADY), POSTGRES)
     percentiles = {}
-    contenders = [it for it in options.contenders if it.reads_kafka]
+    contenders = [it for it in options.contenders if it.reads_kafka and not it.obstacle(steady)]
     contenders += [QUICKER_PATHWAY] if pathway.PATHWAY in contenders else []
-    for contender in able(contenders, steady, report):
+    for contender in contenders:
         with topic.temporary_topic(STEADY.partitions) as name, report.attempt(contender, steady):
             found = delays(contender, replace(steady, live_topic=name))
             cuts = quantiles(found, n=100)
