@@ -97,7 +97,9 @@ impl Extent {
         if !self.may_have_unread(position) {
             return Some(Duration::ZERO);
         }
-        let micros = Utc::now().timestamp_micros().saturating_sub(position.read_to?.time);
+        // Until a record is loaded, the watermark is kept well behind on purpose.
+        let read_to = position.read_to.filter(|_| position.offset != Offset::ZERO)?;
+        let micros = Utc::now().timestamp_micros().saturating_sub(read_to.time);
         Some(Duration::from_micros(micros.max(0) as u64))
     }
 }

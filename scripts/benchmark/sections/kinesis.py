@@ -6,7 +6,6 @@ process and its last commit.
 
 import sys
 import time
-from dataclasses import replace
 from statistics import median
 
 from benchmark import stream
@@ -16,9 +15,11 @@ from benchmark.loader import running
 from benchmark.measure import END_POLL_SECONDS, verify
 from benchmark.options import Options
 from benchmark.report import TARGET_HEADER, Report, at_least, thousands
-from benchmark.workloads import NARROW
+from benchmark.shapes.ticks import TICKS
+from benchmark.workload import Workload
 
-STREAMED = replace(NARROW, name="kinesis", messages=200_000, partitions=2)
+# With smaller messages or more shards, the emulator would set the pace and not the limits.
+STREAMED = Workload("kinesis", TICKS, 160_000, partitions=2)
 LEAST_SHARE = 0.9
 STALLED_SECONDS = 600
 
@@ -66,7 +67,7 @@ def run(options: Options, report: Report) -> None:
         lines.append(at_least(rates, rate / baseline, LEAST_SHARE))
     allowed = shards * stream.BYTES_A_SECOND / dataset.mean_bytes
     report.table(
-        f"{messages:,} narrow records from {shards} shards of kinesalite, against a bare "
+        f"{messages:,} wide records from {shards} shards of kinesalite, against a bare "
         f"GetRecords loop; the shards' limits allow {thousands(allowed)} k records/s; "
         f"median of {options.runs}, rows verified.",
         TARGET_HEADER,
