@@ -112,7 +112,12 @@ impl Source for Kinesis {
             }
             match self.first_after(extent, *position).await {
                 Err(Error { kind: ErrorKind::DataLost, message, .. }) => {
-                    Ok(Some(Loss { what: message, resume: Position::FIRST }))
+                    // By number, so that a sink can tell how much of an unsettled batch is left.
+                    let oldest = self.first_after(extent, Position::FIRST).await?;
+                    Ok(Some(Loss {
+                        what: message,
+                        resume: oldest.map_or(Position::FIRST, |it| Position::at(it.offset)),
+                    }))
                 }
                 outcome => outcome.map(|_| None),
             }
