@@ -13,7 +13,7 @@ mod stored_format;
 mod types;
 mod values;
 
-use crate::harness::{Job, Mishap, Proxy, Target};
+use crate::harness::{Feed, Job, Mishap, Proxy, Target};
 
 const WINDOW: &str = "SETTINGS non_replicated_deduplication_window = 1000";
 /// Only the request that inserts a batch's rows has these words.
@@ -35,10 +35,10 @@ fn job_after(statements: &[&str]) -> Job {
     job
 }
 
-impl Job {
+impl<F: Feed> Job<F> {
     /// Kills a load at its first insert of rows: before it for `Hold`, after it for `SwallowReply`.
     #[track_caller]
-    fn leave_unsettled(&mut self, mishap: Mishap) {
+    pub(crate) fn leave_unsettled(&mut self, mishap: Mishap) {
         let (direct, proxy) = (self.db.url(), Proxy::before_database(self));
         proxy.lay_trap(ROWS_INSERT, mishap);
         let is_struck = || if mishap == Mishap::Hold { proxy.is_sprung() } else { proxy.has_swallowed_a_reply() };

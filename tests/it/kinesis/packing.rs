@@ -8,7 +8,7 @@ use md5::{Digest, Md5};
 use nix::sys::signal::Signal;
 
 use super::{assert_loaded_once, job, job_of_ids};
-use crate::harness::{Target, ids};
+use crate::harness::{Mishap, Target, ids};
 
 /// A protobuf field that has a length.
 fn field(number: u8, content: &[u8]) -> Vec<u8> {
@@ -75,18 +75,31 @@ fn a_kill_between_two_batches_of_one_record_repeats_and_skips_nothing() {
 }
 
 #[test]
+fn an_unsettled_batch_that_ends_within_a_record_is_read_again_exactly() {
+    for mishap in [Mishap::Hold, Mishap::SwallowReply] {
+        let mut job = job(Target::ClickHouse);
+        job.set("kinesis.commit.max_row", 4).create_table("id bigint");
+        job.topic.send([aggregate(ids(0..6)), aggregate(ids(6..13))]);
+        job.topic.split(0);
+        job.topic.send(ids(13..20));
+        job.leave_unsettled(mishap);
+        job.set("kinesis.commit.max_row", 100).try_load().succeeds().logs("settling a batch of 4 messages");
+        assert_loaded_once(&job, 20);
+    }
+}
+
+#[test]
 fn clickhouse_gets_each_message_once_though_kills_cut_batches_within_records() {
     let mut job = job(Target::ClickHouse);
     job.set("kinesis.commit.max_row", 7).create_table("id bigint");
     job.topic.send((0..30).map(|record| aggregate(ids(record * 100..(record + 1) * 100))));
-    let mut settled = 0;
-    for _ in 0..8 {
+    for _ in 0..6 {
         let before = job.db.count("events");
         let mut load = job.start(&["load"]);
         load.wait_until("it is in mid-load", || job.db.count("events") > before + 7);
-        settled += load.stop(Signal::SIGKILL).stderr.matches("settling a batch").count();
+        assert_eq!(load.stop(Signal::SIGKILL).code, None);
     }
-    assert!(settled > 0, "no kill left a batch to be read again");
+    assert!(job.db.count("events") < 3000, "no kill came in mid-load");
     job.unset("kinesis.commit.max_row").load();
     assert_loaded_once(&job, 3000);
 }

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{assert_loaded_once, job, job_of_ids};
-use crate::harness::{AwsProxy, Feed, Job, Reply, Stream, Target, ids, shard_id};
+use crate::harness::{AwsProxy, Feed, Job, Mishap, Reply, Stream, Target, ids, shard_id};
 
 /// What time has done to the stream. Its retention is 24 hours.
 #[derive(Clone, Default)]
@@ -57,6 +57,22 @@ fn records_trimmed_before_they_were_loaded_stop_the_load_until_that_is_accepted(
         assert_eq!(job.events("id"), ["0", "1", "4", "5"]);
         assert_eq!(job.db.count("events_rejects WHERE reason LIKE 'lost: %'"), 1);
     }
+}
+
+#[test]
+fn what_trimming_leaves_of_an_unsettled_batch_that_did_arrive_is_not_loaded_twice() {
+    let mut job = job(Target::ClickHouse);
+    job.create_table("id bigint");
+    let (_proxy, pass) = ageing(&mut job);
+    let mut numbers = job.topic.send(ids(0..2));
+    job.load();
+    numbers.extend(job.topic.send(ids(2..10)));
+    job.leave_unsettled(Mishap::SwallowReply);
+    job.topic.send(ids(10..12));
+    pass(25, &numbers[..5]);
+    job.try_load().exits(5).logs("trimmed");
+    job.run(&["load", "--quit-at-eof", "--skip-lost"]).succeeds();
+    assert_loaded_once(&job, 12);
 }
 
 #[test]
