@@ -1,25 +1,35 @@
 //! Passwords, HTTPS and compression.
 
 use super::job_with;
-use crate::harness::{Job, Target, ids, service_variable, unique_name};
+use crate::harness::{Job, Service, Target, ids};
 
 const PASSWORD: &str = "clickhouse-secret";
 
-fn url(login: &str, host: &str) -> String {
-    format!("https://{login}@{host}:{}/default", service_variable("CLICKHOUSE_SECURE_PORT"))
+/// The tests' own client has no TLS, so the job makes its tables, and `check` reads them.
+struct Secured {
+    job: Job,
+    server: Service,
+    port: i32,
 }
 
-fn certificate(name: &str) -> String {
-    format!("{}/{name}.crt", service_variable("CLICKHOUSE_CERTIFICATES"))
-}
+impl Secured {
+    fn new() -> Self {
+        let ((server, port), mut job) = (Service::clickhouse_secure(), Target::ClickHouse.job(1));
+        job.map("id", "(jdata->>'id')::int");
+        let mut secured = Self { job, server, port };
+        secured.trust("authority");
+        secured.connect(&format!("loader:{PASSWORD}@127.0.0.1"), "");
+        secured
+    }
 
-/// The tests' own client has no TLS, so the job makes its tables and `check` reads them.
-fn secure_job() -> Job {
-    let (mut job, table) = (Target::ClickHouse.job(1), unique_name());
-    job.set("dgkafka.url", url(&format!("loader:{PASSWORD}"), "127.0.0.1"));
-    job.set("dgkafka.sslrootcert", certificate("authority")).set("kafka.output.output_table", table);
-    job.map("id", "(jdata->>'id')::int");
-    job
+    fn trust(&mut self, name: &str) -> &mut Job {
+        let path = self.server.path(&format!("certificates/{name}.crt"));
+        self.job.set("dgkafka.sslrootcert", path.to_str().unwrap())
+    }
+
+    fn connect(&mut self, login_and_host: &str, query: &str) -> &mut Job {
+        self.job.set("dgkafka.url", format!("https://{login_and_host}:{}/default{query}", self.port))
+    }
 }
 
 /// Runs each command with all logging on. Each must end with `code`, and `load` must log `words`.
@@ -33,35 +43,29 @@ fn assert_ends(job: &Job, code: i32, words: &str) {
 
 #[test]
 fn a_load_goes_over_https_with_a_password_in_the_url_or_beside_it() {
-    let mut job = secure_job();
-    job.topic.send(ids(0..5));
-    assert_ends(&job, 0, "committed 5 messages");
-    job.set("dgkafka.url", url("loader", "127.0.0.1")).set("dgkafka.password", PASSWORD);
-    job.topic.send(ids(5..8));
-    assert_ends(&job, 0, "committed 3 messages");
-    assert_eq!(job.totals(["loaded"]), [8]);
+    let mut it = Secured::new();
+    it.job.topic.send(ids(0..5));
+    assert_ends(&it.job, 0, "committed 5 messages");
+    it.job.topic.send(ids(5..8));
+    assert_ends(it.connect("loader@127.0.0.1", "").set("dgkafka.password", PASSWORD), 0, "committed 3 messages");
+    assert_eq!(it.job.totals(["loaded"]), [8]);
 }
 
 #[test]
-fn a_wrong_password_is_refused_and_not_shown() {
-    let mut job = secure_job();
-    assert_ends(job.set("dgkafka.url", url(&format!("loader:{PASSWORD}2"), "127.0.0.1")), 4, "password");
+fn a_wrong_password_or_a_mistake_in_the_url_is_named_without_the_password() {
+    let mut it = Secured::new();
+    assert_ends(it.connect(&format!("loader:{PASSWORD}2@127.0.0.1"), ""), 4, "password");
+    assert_ends(it.connect(&format!("loader:a/{PASSWORD}@127.0.0.1"), ""), 2, "dgkafka.url");
+    assert_ends(it.connect("loader@127.0.0.1", &format!("?pasword={PASSWORD}")), 2, "dgkafka.url");
 }
 
 #[test]
-fn a_certificate_of_another_authority_or_for_another_name_is_refused() {
-    assert_ends(secure_job().set("dgkafka.sslrootcert", certificate("foreign")), 4, "certificate");
-    assert_ends(secure_job().unset("dgkafka.sslrootcert"), 4, "certificate");
-    assert_ends(secure_job().set("dgkafka.url", url(&format!("loader:{PASSWORD}"), "localhost")), 4, "certificate");
-}
-
-#[test]
-fn a_mistake_in_the_url_does_not_show_the_password() {
-    for mistake in
-        [url(&format!("loader:a/{PASSWORD}"), "127.0.0.1"), url("loader", "127.0.0.1") + "?pasword=" + PASSWORD]
-    {
-        assert_ends(secure_job().set("dgkafka.url", mistake), 2, "dgkafka.url");
-    }
+fn a_certificate_for_another_name_or_of_another_authority_is_refused() {
+    let mut it = Secured::new();
+    assert_ends(it.connect(&format!("loader:{PASSWORD}@localhost"), ""), 4, "certificate");
+    it.connect(&format!("loader:{PASSWORD}@127.0.0.1"), "");
+    assert_ends(it.trust("foreign"), 4, "certificate");
+    assert_ends(it.job.unset("dgkafka.sslrootcert"), 4, "certificate");
 }
 
 #[test]

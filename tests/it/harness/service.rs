@@ -41,6 +41,14 @@ impl Service {
         (service, ClickHouse::at(&format!("http://127.0.0.1:{port}")))
     }
 
+    /// Gives its port.
+    pub(crate) fn clickhouse_secure() -> (Self, i32) {
+        let service = Self::new("clickhouse_secure");
+        service.start();
+        let port = service.number_in("http.port").expect("the server has a port");
+        (service, port)
+    }
+
     fn new(name: &'static str) -> Self {
         let service = Self { name, parent: TempDir::new().expect("a folder is made") };
         fs::create_dir(service.path("")).expect("a folder is made");
