@@ -16,7 +16,7 @@ use crate::model::{Error, Result, Start};
 use crate::observe::parse_address;
 use crate::pipeline::{LoadOptions, Moves};
 
-/// Loads JSON from Kafka into typed PostgreSQL columns, exactly once.
+/// Loads JSON and CSV from Kafka or Kinesis into PostgreSQL or ClickHouse, exactly once.
 #[derive(Parser)]
 #[command(name = "dgkafka", version)]
 pub(super) struct Arguments {
@@ -103,7 +103,7 @@ pub(super) enum Command {
 pub(super) struct LoadArguments {
     /// The job's TOML file
     pub config: PathBuf,
-    /// Stop at the ends that the partitions have at the start
+    /// Stop at the ends that the partitions or shards have at the start
     #[arg(long)]
     quit_at_eof: bool,
     /// Start over from the oldest messages, repeating those that were loaded
@@ -128,9 +128,10 @@ pub(super) struct InitArguments {
     /// The TOML file to write
     #[arg(default_value = "dgkafka.toml")]
     pub config: PathBuf,
-    /// Such as localhost:9092
+    /// Kafka's brokers, such as localhost:9092
     #[arg(long, required_unless_present = "stream")]
     brokers: Option<String>,
+    /// The Kafka topic to sample
     #[arg(long, required_unless_present = "stream")]
     topic: Option<String>,
     /// A Kinesis stream, in place of the brokers and the topic
@@ -145,10 +146,10 @@ pub(super) struct InitArguments {
     /// A role to assume for reading the stream
     #[arg(long, conflicts_with = "topic")]
     role_arn: Option<String>,
-    /// Such as postgres://app@localhost/shop
+    /// The database: postgres://app@localhost/shop, or for ClickHouse http://localhost:8123/shop
     #[arg(long)]
     url: String,
-    /// The output table; by default named after the topic
+    /// The output table; by default named after the topic or stream
     #[arg(long)]
     table: Option<String>,
     /// A setting for the Kafka client, such as security.protocol=SSL

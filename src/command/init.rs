@@ -7,7 +7,7 @@ use std::path::Path;
 
 use toml::Value as Toml;
 
-use crate::config::{Cluster, MessageOrigin, Streams};
+use crate::config::{Cluster, Database, MessageOrigin, Streams};
 use crate::format::guess::{self, Guess};
 use crate::model::{Claim, Error, ErrorKind, Extent, Position, Result, Size};
 use crate::source::{self, Assignment};
@@ -26,6 +26,7 @@ pub fn run(path: &Path, request: &Request<'_>) -> Result<(usize, usize)> {
     if path.exists() {
         return Err(exists());
     }
+    Database::check_url(request.url).map_err(|why| Error::config(format!("--url {why}")))?;
     let origin = expanded(&request.origin).map_err(|why| Error::config(format!("an argument {why}")))?;
     let messages = sample(&origin)?;
     let (topic, noun) = (&origin.topics().join(", "), origin.words().topic);
@@ -36,6 +37,7 @@ pub fn run(path: &Path, request: &Request<'_>) -> Result<(usize, usize)> {
         ));
     }
     let guess = guess::format(&messages);
+    guess.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     // It may hold a password.
     let file = File::options().write(true).create_new(true).mode(0o600).open(path);
     let text = config_text(request, topic, &guess, messages.len());

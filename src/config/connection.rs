@@ -72,6 +72,11 @@ const VARIABLES: [(&str, &str); 18] = [
 ];
 
 impl Database {
+    /// One with a variable that is not set yet passes.
+    pub fn check_url(url: &str) -> Result<(), String> {
+        values::expand(url).map_or(Ok(()), |url| url_settings(url.trim()).map(drop))
+    }
+
     pub(super) fn new(written: &file::Connection) -> Result<Self, String> {
         let mut settings = written_settings(written)?;
         settings.retain(|_, value| !value.is_empty());

@@ -60,7 +60,9 @@ impl MessageFormat {
                 Ok(())
             }
             [only] if fits(&only.ty()) && !only.is_ignored => Ok(()),
-            _ => Err(format!("needs just one column, of type {type_name}, since the format takes a message whole")),
+            _ => Err(format!(
+                "needs just one column, of type {type_name}, since the format takes a message whole; for fields, set format = \"csv\""
+            )),
         };
         let encoding = match name.as_str() {
             "json" => whole("jdata", "json", Type::is_json).map(|()| Encoding::Json)?,

@@ -21,8 +21,21 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     toml::from_str(&text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
         let line = 1 + text.bytes().take(start).filter(|byte| *byte == b'\n').count();
-        Error::config(format!("{name}, line {line}: {}", explain(error.message())))
+        let hint = pasted(text.lines().nth(line - 1).unwrap_or_default());
+        Error::config(format!("{name}, line {line}: {}{hint}", explain(error.message())))
     })
+}
+
+/// What a web page or a word processor leaves in a line, and the eye misses.
+fn pasted(line: &str) -> &'static str {
+    match line {
+        _ if line.starts_with("```") => "; remove the code fence",
+        _ if line.contains('\u{a0}') => "; the line has a no-break space, where TOML takes only a plain one",
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "; the line has curly quotes, where TOML takes only straight ones"
+        }
+        _ => "",
+    }
 }
 
 fn explain(message: &str) -> String {

@@ -3,14 +3,19 @@
 mod delimited;
 mod nested;
 mod scalar;
+mod sheet;
 
 use std::collections::HashSet;
+
+pub use sheet::{Sheet, is_total};
 
 pub struct Guess {
     pub format: &'static str,
     pub delimiter: Option<&'static str>,
     pub split: bool,
     pub columns: Vec<Column>,
+    /// What the user should look at before loading.
+    pub warnings: Vec<String>,
 }
 
 pub struct Column {
@@ -27,6 +32,7 @@ pub fn format(messages: &[Vec<u8>]) -> Guess {
         delimiter: None,
         split: false,
         columns: vec![Column { name: "data".into(), sql: "bytea".into(), remark: None }],
+        warnings: Vec::new(),
     };
     nested::guess(messages).or_else(|| delimited::guess(messages)).unwrap_or_else(binary)
 }

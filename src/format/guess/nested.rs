@@ -117,5 +117,5 @@ pub(super) fn guess(messages: &[Vec<u8>]) -> Option<Guess> {
             remark: Some("There are too many keys for a column each."),
         }];
     }
-    Some(Guess { format: "json", delimiter: None, split: holds_several > 0, columns })
+    Some(Guess { format: "json", delimiter: None, split: holds_several > 0, columns, warnings: Vec::new() })
 }

@@ -115,3 +115,15 @@ fn no_error_shows_a_secret() {
     job.set("dgkafka.url", url).create_table("id int");
     job.set("kafka.input.options.sasl.pasword", SECRET).run(&["load", "-v"]).exits(2).never_shows(SECRET);
 }
+
+#[test]
+fn what_pasting_leaves_in_a_config_is_named() {
+    let job = Job::new();
+    for (text, cause) in [
+        ("```toml\n[dgkafka]\n```\n", "code fence"),
+        ("[dgkafka]\nurl\u{a0}= \"a\"\n", "no-break space"),
+        ("[dgkafka]\nurl = “a”\n", "curly quotes"),
+    ] {
+        setup_with(&job, text).exits(2).logs(cause);
+    }
+}

@@ -46,3 +46,46 @@ fn the_file_and_the_topic_must_exist_and_a_list_needs_a_choice() {
     piped(&job, &["--topic", &job.topic.name], "{}").succeeds();
     assert_eq!(job.topic.bounds(0), Some((0, 1)));
 }
+
+/// With text columns, nothing that is sent by mistake would be rejected.
+fn csv_job() -> Job {
+    let mut job = Job::with_table("name text, city text");
+    let columns = ["name", "city"].map(|name| toml::toml! { name = name type = "text" });
+    job.set("kafka.input.format", "csv").set("kafka.input.columns", columns.to_vec());
+    job
+}
+
+#[test]
+fn a_sheet_is_sent_without_its_header_and_empty_rows_whatever_ends_its_lines() {
+    let job = csv_job();
+    for end in ["\n", "\r\n", "\r"] {
+        let sheet = ["\u{feff}\"Name\",City ", "Ada,\"Upper\nTown\"", ",", "  ", "Bo,", ""].join(end);
+        piped(&job, &[], sheet).succeeds().logs("line 1 is the header").prints("Sent 2 messages");
+    }
+    job.load();
+    assert_eq!(job.events("name, city"), [["Ada|Upper\nTown"; 3], ["Bo|NULL"; 3]].concat());
+    piped(&job, &[], "Cy,3\nTotal,3\n,\n").succeeds().logs("line 2 looks like a total");
+}
+
+#[test]
+fn a_sheet_that_does_not_fit_is_refused_before_any_line_is_sent() {
+    let job = csv_job();
+    for (head, cause) in [
+        (&b"Customers,\n,\nname,city"[..], "line 3 is the header, so line 1 is no data"),
+        (b"city,name", "another order"),
+        (b"name;city", "divided at \";\""),
+        (b"name,city,", "3 fields for 2 input columns"),
+        (b"\xff\xfen\0", "UTF-16"),
+    ] {
+        piped(&job, &[], [head, b"\nAda,Rome\n"].concat()).exits(2).logs(cause);
+    }
+    assert_eq!(job.topic.bounds(0), Some((0, 0)));
+}
+
+#[test]
+fn json_lines_may_end_in_a_bare_carriage_return() {
+    let job = Job::with_table("id int");
+    piped(&job, &[], "{\"id\":1}\r{\"id\":2}\r").succeeds();
+    job.load();
+    assert_eq!(job.events("id"), ["1", "2"]);
+}

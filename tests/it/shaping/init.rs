@@ -74,3 +74,24 @@ fn an_empty_topic_or_an_existing_file_is_named() {
     init(&job).exits(2).logs("exists already");
     assert_eq!(std::fs::read_to_string(path).unwrap(), "mine");
 }
+
+#[test]
+fn lines_around_a_sheet_spoil_no_name_or_type_and_are_pointed_out() {
+    let lines = ["Sales,,,", "id,day,sum,", ",,EUR,", "1,06/05/2024,2.5,", "2,07/05/2024,3,", "Total,,5.5,"];
+    let (job, columns, rejected) = load_unedited(&lines);
+    assert_eq!((columns.as_str(), rejected), ("id int8, day text, sum numeric, field_4 text", 4));
+    std::fs::remove_file(job.folder.path().join("dgkafka.toml")).unwrap();
+    let run = init(&job);
+    for words in ["Sales,,,", ",,EUR,", "Total,,5.5,", "column day is text, because of values such as \"06/05/2024\""] {
+        run.succeeds().logs(words);
+    }
+}
+
+#[test]
+fn a_url_that_no_job_could_use_is_refused_before_the_topic_is_read() {
+    let job = Job::new();
+    let arguments = ["init", "--brokers", &job.topic.brokers.address, "--topic", &job.topic.name];
+    let mut command = dgkafka(&arguments);
+    command.args(["--url", "clickhouse://me:hunter2@localhost"]).current_dir(job.folder.path());
+    Finished::run(&mut command).exits(2).logs("--url must look like").never_shows("hunter2");
+}
