@@ -6,6 +6,7 @@ mod config;
 pub(crate) mod examples;
 mod linking;
 mod load;
+mod manual;
 mod produce;
 mod setup;
 mod start;
