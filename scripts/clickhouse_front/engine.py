@@ -1,5 +1,6 @@
 """Runs one statement on a connection of its own, so that no setting outlives its request."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -51,6 +52,8 @@ class Engine:
         self.anchor = _chdb.connect(self.address)
         self.version = self.anchor.query("SELECT version()", "RawBLOB").bytes().decode()
         self.timezone = self.anchor.query("SELECT timezone()", "RawBLOB").bytes().decode()
+        # A test may write settings here, to stand for a user's profile.
+        self.profile = data.parent / "profile.json"
         self.running: set[str] = set()
         self.is_open = True
         self.lock = Condition()
@@ -81,7 +84,8 @@ class Engine:
         with self.only_one(statement.id), closing(_chdb.connect(self.address)) as connection:
             try:
                 connection.query(f"USE {quoted(statement.database, '`')}")
-                settings = (SERVER_DEFAULTS | statement.settings).items()
+                profile = json.loads(self.profile.read_text()) if self.profile.exists() else {}
+                settings = (SERVER_DEFAULTS | profile | statement.settings).items()
                 pairs = (quoted(name, "`") + " = " + quoted(value, "'") for name, value in settings)
                 connection.query(f"SET {', '.join(pairs)}")
                 result = execute(connection, statement)

@@ -29,6 +29,7 @@ const PINNED: &[(&str, &str)] = &[
     ("ignore_materialized_views_with_dropped_target_table", "0"),
     ("distributed_foreground_insert", "1"),
     ("skip_unavailable_shards", "0"),
+    ("insert_distributed_one_random_shard", "0"),
     ("max_insert_threads", "1"),
     ("max_insert_block_size", ENDLESS),
     ("max_insert_block_size_bytes", "0"),
@@ -51,6 +52,15 @@ const PINNED: &[(&str, &str)] = &[
     ("throw_on_max_partitions_per_insert_block", "1"),
     ("lightweight_deletes_sync", "2"),
     ("use_query_cache", "0"),
+    // An answer that a profile cut short would lack stored offsets, and their partitions would be loaded again.
+    ("limit", "0"),
+    ("read_overflow_mode", "throw"),
+    ("result_overflow_mode", "throw"),
+    ("timeout_overflow_mode", "throw"),
+    ("sort_overflow_mode", "throw"),
+    ("group_by_overflow_mode", "throw"),
+    ("distinct_overflow_mode", "throw"),
+    ("set_overflow_mode", "throw"),
     ("date_time_input_format", "best_effort"),
     ("date_time_output_format", "iso"),
     // Lists of de-duplication keys travel in the query.

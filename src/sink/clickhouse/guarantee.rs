@@ -3,15 +3,13 @@
 use super::catalog::Relation;
 use super::connection::Connection;
 use super::sql::{Place, call, list, literal, names_in, take_name};
+use super::unsteady::{is_left_to_chance, is_unsteady};
 use crate::model::{Error, ErrorKind, Result};
 
 /// How many inserted parts the tables that `setup` creates or alters remember.
 pub(super) const WINDOW: u64 = 10_000;
 const SMALLEST_WINDOW: u64 = 100;
 const MAX_TABLES: usize = 1000;
-/// How the names start of functions that give another value when an insert is repeated.
-const UNSTEADY: [&str; 10] =
-    ["now", "today", "yesterday", "utctimestamp", "utc_", "current", "curdate", "rand", "generate", "rownumber"];
 
 #[derive(Clone, Default)]
 pub(super) struct Guarantee {
@@ -94,7 +92,7 @@ impl Guarantee {
                         Some(view) if is_left_to_chance(connection, &system("columns"), place, view)? || is_unsteady(&partition_key) => {
                             self.problems.push(format!(
                                 "the partition key {partition_key} of {place} depends on the clock or on chance, so a repeated \
-                                insert could be stored twice; base it on a column that its view fills"
+                                insert could be stored twice; base it on a column that its view fills from the rows"
                             ));
                         }
                         Some(_) => {}
@@ -184,25 +182,6 @@ impl Guarantee {
 
 fn is_computed(key: &str) -> bool {
     key.contains(['(', '%', '/'])
-}
-
-fn is_unsteady(expression: &str) -> bool {
-    let is_listed = |name: &str| UNSTEADY.iter().any(|start| name.to_lowercase().starts_with(start));
-    names_in(expression).iter().any(|(name, is_called)| *is_called && is_listed(name))
-}
-
-/// Whether the view leaves a column of the table's partition key to an unsteady default.
-fn is_left_to_chance(connection: &Connection, columns: &str, place: &Place, view: &str) -> Result<bool> {
-    let sql = format!(
-        "SELECT name, default_expression FROM {columns} WHERE is_in_partition_key AND {}",
-        place.condition("table")
-    );
-    let named = names_in(view);
-    let is_unfilled = |column: &str| named.iter().all(|(name, _)| name != column);
-    Ok(connection
-        .rows::<(String, String)>(&sql)?
-        .iter()
-        .any(|(name, default)| is_unsteady(default) && is_unfilled(name)))
 }
 
 /// From `CREATE MATERIALIZED VIEW a.b TO c.d ...`; a view with no TO has a table of its own.

@@ -20,6 +20,7 @@ mod oracle;
 mod rejects;
 mod schema;
 mod sql;
+mod unsteady;
 mod writer;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::{job_after, job_with};
-use crate::harness::{Mishap, Target, ids};
+use crate::harness::{Database, Job, Mishap, Service, Target, Topic, ids};
 
 #[test]
 fn one_insert_covers_all_partitions_of_the_topic() {
@@ -29,6 +29,19 @@ fn too_many_parts_hold_the_load_up_and_lose_nothing() {
     load.wait_until("the rest is in", || job.db.count("events") >= 50);
     assert_eq!(load.stop(Signal::SIGTERM).succeeds().summary().loaded_and_rejected(), (50, 0));
     job.assert_ids_in("events", 50);
+}
+
+#[test]
+fn a_profile_that_cuts_answers_short_does_not_make_the_load_forget_its_offsets() {
+    let (service, server) = Service::clickhouse();
+    let job = Job::of(Database::in_clickhouse(server), Topic::new(8));
+    job.create_table("id Int32");
+    job.topic.send(ids(0..800));
+    job.load();
+    std::fs::write(service.path("profile.json"), r#"{"limit": "5"}"#).unwrap();
+    job.topic.send(ids(800..810));
+    job.load();
+    job.assert_ids_in("events", 810);
 }
 
 fn a_year_of_days() -> impl Iterator<Item = String> {

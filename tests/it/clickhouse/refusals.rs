@@ -131,7 +131,14 @@ fn a_partition_key_of_a_views_table_that_depends_on_the_clock_is_refused() {
         "CREATE MATERIALIZED VIEW copying TO copies AS SELECT id FROM events",
     ]);
     assert_refused(&job, &["partition key", "copies"]);
-    job.db.execute("DROP VIEW copying");
-    job.db.execute("CREATE MATERIALIZED VIEW copying TO copies AS SELECT id, toDateTime(id) AS seen FROM events");
+    let select = |query: &str| {
+        job.db.execute("DROP VIEW copying");
+        job.db.execute(&format!("CREATE MATERIALIZED VIEW copying TO copies AS SELECT {query}"));
+    };
+    for query in ["now() AS seen, id FROM events", "id, addDays(now(), 1) AS `seen` FROM events"] {
+        select(query);
+        assert_refused(&job, &["partition key", "copies"]);
+    }
+    select("id + rand() % 1 AS id, toDateTime(events.id) AS seen FROM events WHERE now() > 0");
     job.setup();
 }
