@@ -20,7 +20,9 @@ impl<'f> Sheet<'f> {
     /// In a single column, spaces are a value.
     pub fn is_empty(&self, line: &[u8]) -> bool {
         let is_filler = |byte: &u8| byte.is_ascii_whitespace() || self.delimiter.as_bytes().contains(byte);
-        line.is_empty() || self.names.len() > 1 && line.iter().all(is_filler)
+        // A value may be made of the letters of a long delimiter.
+        let has_no_value = || String::from_utf8_lossy(line).split(self.delimiter).all(|it| it.trim().is_empty());
+        line.is_empty() || self.names.len() > 1 && line.iter().all(is_filler) && has_no_value()
     }
 
     /// A header has most of the columns' names. It is an error if it shows that the fields are not the job's.

@@ -89,3 +89,10 @@ fn json_lines_may_end_in_a_bare_carriage_return() {
     job.load();
     assert_eq!(job.events("id"), ["1", "2"]);
 }
+
+#[test]
+fn values_made_of_a_long_delimiters_letters_are_no_empty_row() {
+    let mut job = csv_job();
+    job.set("kafka.input.delimiter", "<->");
+    piped(&job, &[], "-<->-\n<->\n").succeeds().prints("Sent 1 messages");
+}
