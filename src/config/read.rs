@@ -57,6 +57,8 @@ fn explain(message: &str) -> String {
             .rsplit(", expected ")
             .next()
         {
+            Some("u16") => "the value must be a whole number up to 65535, with no quotes".into(),
+            Some("u32" | "usize") => "the value must be a whole number, with no sign or quotes".into(),
             Some(wanted) if !wanted.starts_with("struct") && wanted != "a map" => format!("the value must be {wanted}"),
             _ => "this must be a [section] with keys beneath it, not a single value".into(),
         },

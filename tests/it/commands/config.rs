@@ -123,6 +123,7 @@ fn what_pasting_leaves_in_a_config_is_named() {
         ("```toml\n[dgkafka]\n```\n", "code fence"),
         ("[dgkafka]\nurl\u{a0}= \"a\"\n", "no-break space"),
         ("[dgkafka]\nurl = “a”\n", "curly quotes"),
+        ("[kafka.input]\npartition_num = \"3\"\n", "whole number, with no sign or quotes"),
     ] {
         setup_with(&job, text).exits(2).logs(cause);
     }
