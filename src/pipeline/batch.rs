@@ -34,6 +34,11 @@ impl Batch {
         self.chunks.push((decoded.chunk, decoded.rows.bytes.into()));
     }
 
+    /// The writer has them now, and may keep a copy of its own until the commit ends.
+    pub(super) fn release_rows(&mut self) {
+        self.chunks.iter_mut().for_each(|(_, rows)| *rows = Bytes::new());
+    }
+
     /// A position can be stored only between two messages.
     pub(super) fn is_between_messages(&self, index: usize) -> bool {
         self.records.get(index).is_none_or(|record| record.part == 0)

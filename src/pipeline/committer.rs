@@ -115,6 +115,10 @@ impl Committer<'_> {
                     .rfind(|end| batch.is_between_messages(*end))
                     .unwrap_or(rest.start);
             } else {
+                drop(changes);
+                if offered.end == batch.records.len() {
+                    batch.release_rows();
+                }
                 self.commit(batch, offered.clone(), kept_out)?;
                 rest.start = offered.end;
             }

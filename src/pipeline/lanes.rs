@@ -60,8 +60,8 @@ impl Lanes<'_> {
             messages: commit.max_rows.unwrap_or(defaults.batch.messages / share),
             bytes: commit.max_bytes.unwrap_or(defaults.batch.bytes / share),
         };
-        let interval = commit.interval.unwrap_or(defaults.interval);
         let lane_count = commit.writers.unwrap_or(defaults.writers).min(claims.len());
+        let interval = commit.interval.unwrap_or(defaults.interval * lane_count as u32);
         let width = rayon::current_num_threads().div_ceil(lane_count.max(1));
         let settings = Settings {
             limit,

@@ -153,6 +153,7 @@ pub struct ClaimRequest {
 /// What is fast for a sink.
 pub struct Defaults {
     pub batch: Size,
+    /// Between the batches of all writers together.
     pub interval: Duration,
     pub writers: usize,
 }

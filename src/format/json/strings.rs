@@ -7,6 +7,16 @@ use super::skip::{code_unit, next_mark};
 const NUL: &str = "a string holds \\u0000, which PostgreSQL cannot store";
 const HALF_PAIR: &str = "a string holds half of a surrogate pair";
 
+/// What each letter after a backslash stands for. A table has no branch to mispredict.
+static ESCAPED: [u8; 128] = {
+    let (mut table, letters, meanings, mut at) = ([0; 128], b"\"\\/bfnrt", b"\"\\/\x08\x0c\n\r\t", 0);
+    while at < letters.len() {
+        table[letters[at] as usize] = meanings[at];
+        at += 1;
+    }
+    table
+};
+
 #[inline(always)]
 fn unit_at(json: &str, at: usize) -> Option<u16> {
     code_unit(*json.as_bytes().get(at..)?.strip_prefix(b"\\u")?.first_chunk()?)
@@ -60,17 +70,16 @@ pub fn unescape_into(json: &str, text: &mut String) -> Result<(), &'static str> 
     let (bytes, mut at) = (json.as_bytes(), 1);
     loop {
         let (letter, length) = match bytes[at..] {
-            [b'\\', b'u', ..] => {
-                let units = [at, at + 6].into_iter().map_while(|at| unit_at(json, at));
-                let letter = char::decode_utf16(units).next().and_then(Result::ok).ok_or(HALF_PAIR)?;
-                (Some(letter).filter(|letter| *letter != '\0').ok_or(NUL)?, 6 * letter.len_utf16())
-            }
-            [b'\\', b'n', ..] => ('\n', 2),
-            [b'\\', b't', ..] => ('\t', 2),
-            [b'\\', b'r', ..] => ('\r', 2),
-            [b'\\', b'b', ..] => ('\x08', 2),
-            [b'\\', b'f', ..] => ('\x0c', 2),
-            [b'\\', other, ..] => (other.into(), 2),
+            [b'\\', b'u', a, b, c, d, ..] => match code_unit([a, b, c, d]).and_then(|unit| char::from_u32(unit.into()))
+            {
+                Some('\0') => return Err(NUL),
+                Some(letter) => (letter, 6),
+                None => {
+                    let units = [at, at + 6].into_iter().map_while(|at| unit_at(json, at));
+                    (char::decode_utf16(units).next().and_then(Result::ok).ok_or(HALF_PAIR)?, 12)
+                }
+            },
+            [b'\\', letter, ..] => (ESCAPED[usize::from(letter & 0x7f)].into(), 2),
             [] | [_] => return Ok(()),
             _ => {
                 let end = next_mark(bytes, at + 1).unwrap_or(bytes.len());

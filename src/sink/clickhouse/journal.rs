@@ -129,7 +129,7 @@ impl Journal {
         }
     }
 
-    /// Gives the output table's fingerprint as of then, or `None` if another loader was first.
+    /// `None` if another loader was first. For an intent, it gives the output table's fingerprint as of then.
     pub(super) fn append(
         &mut self,
         connection: &Connection,
@@ -146,9 +146,10 @@ impl Journal {
         }
         let (table, of_job) = (&self.books.offsets, self.books.of_job());
         let before = if self.rows.is_empty() { hex::encode(Md5::digest(&of_job)) } else { self.head.1.clone() };
+        let is_intent = !is_claim && rows.iter().any(|row| row.pending.is_some());
+        let fingerprint = if is_intent { fingerprint_sql(&self.books.output) } else { "0".into() };
         let look = format!(
-            "SELECT max(version), argMax(entry_id, (version, entry_id)), ({}) FROM {table} WHERE {of_job}",
-            fingerprint_sql(&self.books.output)
+            "SELECT max(version), argMax(entry_id, (version, entry_id)), ({fingerprint}) FROM {table} WHERE {of_job}"
         );
         for attempt in 0..MAX_SPENT_TOKENS {
             let (statement, token) = (format!("INSERT INTO {table} FORMAT JSONEachRow"), format!("{before}-{attempt}"));

@@ -40,6 +40,7 @@ pub(super) struct TableLoader {
     pub targets: Vec<Target>,
     /// Each part that an insert makes takes a place in the window, and so do the other writers'.
     pub partition_limit: u64,
+    writers: usize,
     is_native: bool,
 }
 
@@ -86,6 +87,7 @@ impl TableLoader {
             fingerprint: relation.fingerprint,
             hides_values: layout.hides_values,
             partition_limit: guarantee.window.map_or(0, |window| (window / 2 / sink.writers as u64).max(1)),
+            writers: sink.writers,
             is_native: targets.iter().all(|target| native::can_hold(&target.kind)),
             targets,
         }))
@@ -169,8 +171,13 @@ impl Encoder for TableLoader {
 
 impl Loader for TableLoader {
     fn defaults(&self) -> Defaults {
-        // Each insert is a part on disk, which the server must merge with the others.
-        Defaults { batch: Size { messages: 500_000, bytes: 48 << 20 }, interval: Duration::from_secs(1), writers: 1 }
+        // Each insert is a part on disk, which the server must merge with the others. It writes one
+        // on a single thread, so a second writer keeps another core busy.
+        Defaults {
+            batch: Size { messages: 400_000, bytes: 28 << 20 },
+            interval: Duration::from_secs(1),
+            writers: self.writers,
+        }
     }
 
     fn has_transactions(&self) -> bool {

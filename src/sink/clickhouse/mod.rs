@@ -97,7 +97,7 @@ impl ClickHouse {
             journal: Arc::new(Mutex::new(Journal::empty(&books))),
             guarantee: guarantee.unwrap_or_default(),
             mapping: offsets::mapping_id(job),
-            writers: job.commit.writers.unwrap_or(1),
+            writers: job.commit.writers.unwrap_or(if job.output.shaping.dedup.is_some() { 1 } else { 2 }),
             job: job.clone(),
             connection,
             server,
