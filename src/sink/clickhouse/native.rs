@@ -99,8 +99,8 @@ impl Stream {
     fn set_aside(&mut self) {
         const PIECE_BYTES: usize = 512 << 10;
         if self.bytes.len() >= PIECE_BYTES {
-            self.full.push(Bytes::copy_from_slice(&self.bytes));
-            self.bytes.clear();
+            let next = Vec::with_capacity(self.bytes.len() + PIECE_BYTES / 4);
+            self.full.push(std::mem::replace(&mut self.bytes, next).into());
         }
         self.parts.iter_mut().for_each(Self::set_aside);
     }

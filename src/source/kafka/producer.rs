@@ -135,7 +135,10 @@ impl Dealer {
     pub(super) fn new(cluster: &Cluster, topic: &str, partitions: usize) -> Result<Self> {
         // So that many short runs do not all fill the first partition.
         let turn = std::process::id() as usize;
-        Ok(Self { producer: Producer::new(cluster)?, topic: topic.into(), partitions: partitions.max(1), turn })
+        let producer = Producer::new(cluster)?;
+        // Until it has heard of a broker, the client asks for its producer id only twice a second.
+        let _ = producer.client.client().fetch_metadata(Some(topic), Duration::from_millis(500));
+        Ok(Self { producer, topic: topic.into(), partitions: partitions.max(1), turn })
     }
 }
 
