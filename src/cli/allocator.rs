@@ -3,11 +3,11 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Batches are freed by other threads than made them, so the default of a second before free
-/// memory goes back to the system adds about half to the peak.
+/// Batches are freed by other threads than made them, so free memory that goes back to the system
+/// late adds to the peak. If it goes back at once, the next batch must fault it in again.
 #[allow(unsafe_code)]
 pub(crate) fn tune() {
-    const PURGE_DELAY_MILLIS: std::ffi::c_long = 50;
+    const PURGE_DELAY_MILLIS: std::ffi::c_long = 500;
     // SAFETY: it sets a number, before any other thread exists.
     unsafe { libmimalloc_sys::mi_option_set_default(libmimalloc_sys::mi_option_purge_delay, PURGE_DELAY_MILLIS) };
 }

@@ -171,7 +171,7 @@ impl Encoder for TableLoader {
 impl Loader for TableLoader {
     fn defaults(&self) -> Defaults {
         // Each COPY costs the server over a millisecond before its first row.
-        Defaults { batch: Size { messages: 30_000, bytes: 8 << 20 }, interval: Duration::ZERO, writers: 2 }
+        Defaults { batch: Size { messages: 50_000, bytes: 10 << 20 }, interval: Duration::ZERO, writers: 2 }
     }
 
     fn method(&self) -> String {
