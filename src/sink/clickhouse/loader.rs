@@ -15,6 +15,7 @@ use super::kind::Kind;
 use super::oracle::ClickHouseOracle;
 use super::schema::Books;
 use super::sql::{Place, column, list, literal, take_name};
+use super::trial::TrialTable;
 use super::writer::ClickHouseWriter;
 use super::{ClickHouse, native};
 use crate::model::{ColumnDefault, Encoder, Layout, Origin, Result, Size, Value, excerpt};
@@ -40,6 +41,7 @@ pub(super) struct TableLoader {
     pub targets: Vec<Target>,
     /// Each part that an insert makes takes a place in the window, and so do the other writers'.
     pub partition_limit: u64,
+    pub trial_table: TrialTable,
     writers: usize,
     is_native: bool,
 }
@@ -87,6 +89,7 @@ impl TableLoader {
             fingerprint: relation.fingerprint,
             hides_values: layout.hides_values,
             partition_limit: guarantee.window.map_or(0, |window| (window / 2 / sink.writers as u64).max(1)),
+            trial_table: TrialTable::default(),
             writers: sink.writers,
             is_native: targets.iter().all(|target| native::can_hold(&target.kind)),
             targets,

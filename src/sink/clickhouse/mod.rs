@@ -20,6 +20,7 @@ mod oracle;
 mod rejects;
 mod schema;
 mod sql;
+mod trial;
 mod unsteady;
 mod writer;
 

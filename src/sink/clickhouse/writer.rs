@@ -25,13 +25,11 @@ pub(super) struct ClickHouseWriter {
     keys: Vec<Vec<u8>>,
     /// The times of the keys that the last look-up found.
     seen: HashMap<Vec<u8>, Vec<i64>>,
-    /// A copy of the table that stores nothing. It is made when it is first needed.
-    trial_table: Option<Place>,
 }
 
 impl ClickHouseWriter {
     pub(super) fn new(connection: Connection, loader: Arc<TableLoader>) -> Self {
-        Self { connection, loader, rows: None, keys: Vec::new(), seen: HashMap::new(), trial_table: None }
+        Self { connection, loader, rows: None, keys: Vec::new(), seen: HashMap::new() }
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -45,26 +43,9 @@ impl ClickHouseWriter {
         self.connection.insert(&self.loader.statement(&self.loader.books.output, body), &settings, &body.pieces)
     }
 
-    fn trial(&mut self, body: &Body) -> Result<Written> {
-        let (output, shard) = (&self.loader.books.output, self.loader.guarantee.shard.as_ref());
-        let table = match &self.trial_table {
-            Some(table) => table,
-            None => {
-                let table = Place { name: format!("{}_dgkafka_trial", output.name), ..output.clone() };
-                let sql = format!("CREATE OR REPLACE TABLE {table} AS {} ENGINE = Null", shard.unwrap_or(output));
-                let why = format!("the table refuses a row, and finding it needs the scratch table {table}");
-                self.connection.execute(&sql).map_err(|error| error.context(&why))?;
-                // The copy has no keys, so a column stands in for the expressions in them.
-                if let Some(keys) = self.loader.guarantee.computed_keys() {
-                    let sql = format!(
-                        "ALTER TABLE {table} ADD COLUMN `table keys` String MATERIALIZED toString(tuple({keys}))"
-                    );
-                    self.connection.execute(&sql).map_err(|error| error.context(why))?;
-                }
-                self.trial_table.insert(table)
-            }
-        };
-        match self.connection.insert(&self.loader.statement(table, body), &[], &body.pieces) {
+    fn trial(&self, body: &Body) -> Result<Written> {
+        let table = self.loader.trial_table.get(&self.loader)?;
+        match self.connection.insert(&self.loader.statement(&table, body), &[], &body.pieces) {
             Err(error) if codes::may_be_a_rows_fault(&error) => {
                 let (reason, row) = codes::row_fault(&error, self.loader.hides_values);
                 Ok(Written::Refused { reason, row })
@@ -74,7 +55,7 @@ impl ClickHouseWriter {
     }
 
     /// What an insert's failure means, and whether it is sure to have stored nothing.
-    fn diagnose(&mut self, error: Error, body: &Body) -> Result<(Error, bool)> {
+    fn diagnose(&self, error: Error, body: &Body) -> Result<(Error, bool)> {
         let is_refusal = codes::may_be_a_rows_fault(&error) && matches!(self.trial(body)?, Written::Refused { .. });
         let (output, guarantee) = (&self.loader.books.output, &self.loader.guarantee);
         let (kind, is_local) = (error.kind, guarantee.shard.is_none());
@@ -172,14 +153,5 @@ impl Writer for ClickHouseWriter {
     fn roll_back(&mut self) -> Result<()> {
         (self.rows, self.keys) = (None, Vec::new());
         Ok(())
-    }
-}
-
-impl Drop for ClickHouseWriter {
-    fn drop(&mut self) {
-        // One that is left behind holds no data, and the next trial replaces it.
-        if let Some(table) = &self.trial_table {
-            let _ = self.connection.execute(&format!("DROP TABLE IF EXISTS {table}"));
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! Columns that the server fills, and rows that only the server can judge.
 
 use super::{job_after, job_with};
-use crate::harness::{Target, ids};
+use crate::harness::{Message, Target, ids};
 
 #[test]
 fn a_missing_key_gets_the_default_else_null_else_the_types_zero() {
@@ -72,6 +72,15 @@ fn a_row_that_a_constraint_refuses_reaches_no_view() {
     job.topic.send(ids(0..22));
     assert_eq!(job.load().loaded_and_rejected(), (20, 2));
     ["events", "copies"].into_iter().for_each(|table| job.assert_ids_in(table, 20));
+}
+
+#[test]
+fn a_writer_goes_on_finding_bad_rows_after_another_has_finished() {
+    let mut job = Target::ClickHouse.job(2);
+    job.set("kafka.commit.writers", 2).create_table("id Int32, CONSTRAINT small CHECK id < 20");
+    let to = |partition| move |value: String| Message { partition: Some(partition), ..value.into() };
+    job.topic.send(ids(0..21).map(to(0)).chain(ids(21..61).map(to(1))));
+    assert_eq!(job.try_load().succeeds().never_shows("UNKNOWN_TABLE").summary().loaded_and_rejected(), (20, 41));
 }
 
 #[test]
