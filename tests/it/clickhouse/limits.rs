@@ -6,13 +6,13 @@ use super::{job_after, job_with};
 use crate::harness::{Database, Job, Mishap, Service, Target, Topic, ids};
 
 #[test]
-fn one_insert_covers_all_partitions_of_the_topic() {
+fn each_of_the_two_writers_covers_all_its_partitions_with_one_insert() {
     let job = Target::ClickHouse.job(8);
     job.create_table("id Int32");
     job.db.execute("SYSTEM STOP MERGES events");
     job.topic.send(ids(0..4000));
     job.load();
-    assert_eq!(job.db.row("SELECT count(), uniqExact(_part) FROM events"), "4000|1");
+    assert_eq!(job.db.row("SELECT count(), uniqExact(_part) FROM events"), "4000|2");
 }
 
 #[test]
