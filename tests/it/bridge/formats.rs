@@ -139,7 +139,8 @@ fn produce_keeps_a_csv_record_whole() {
     let mut job = Job::new();
     declare(&mut job, "csv", "\t", &["a text", "b text"]);
     job.setup();
-    crate::harness::Finished::run(job.command(&["produce"]).arg(job.write("input", "\"x\ny\"\tz\n\n\t\n\tw\n"))).succeeds();
+    crate::harness::Finished::run(job.command(&["produce"]).arg(job.write("input", "\"x\ny\"\tz\n\n\t\n\tw\n")))
+        .succeeds();
     job.load();
     assert_eq!(job.events("*"), ["x\ny|z", "NULL|w"]);
 }
