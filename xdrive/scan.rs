@@ -19,7 +19,7 @@ use super::wire::Wire;
 use crate::bridge::Registration;
 use crate::format::{Place, for_each_document};
 use crate::mapping::{Condition, Region};
-use crate::model::{Chunk, Claim, Extent, Message, Position, Result, Size, Start};
+use crate::model::{Chunk, Extent, Message, Position, Result, Size, Start};
 use crate::source::kafka::Kafka;
 use crate::source::{Assignment, Reader, Source};
 
@@ -111,8 +111,7 @@ impl<'a> Scan<'a> {
     fn start_pass(&mut self) -> Result<Option<Box<dyn Reader>>> {
         let assignment = |(extent, stretches): (&Extent, &Vec<Range<i64>>)| {
             let offsets = stretches.get(self.next_pass)?;
-            let claim = Claim::for_reading(extent, Position::at(offsets.start));
-            Some(Assignment { claim: claim.into(), until: Some(offsets.end.into()) })
+            Some(Assignment::for_reading(extent, Position::at(offsets.start), Some(offsets.end.into())))
         };
         let assignments: Vec<Assignment> =
             self.topics.extents.iter().zip(&self.stretches).filter_map(assignment).collect();

@@ -9,7 +9,7 @@ use toml::Value as Toml;
 
 use crate::config::{Cluster, Database, MessageOrigin, Streams};
 use crate::format::guess::{self, Guess};
-use crate::model::{Claim, Error, ErrorKind, Extent, Position, Result, Size};
+use crate::model::{Error, ErrorKind, Extent, Position, Result, Size};
 use crate::source::{self, Assignment};
 
 const SAMPLE: Size = Size { messages: 20_000, bytes: 64 << 20 };
@@ -77,7 +77,7 @@ fn sample(origin: &MessageOrigin) -> Result<Vec<Vec<u8>>> {
             let middle = end.min(start + each);
             let (from, until) = if is_head { (start, middle) } else { (middle.max(end - each), end) };
             let until = if is_head && extent.shard().is_some() { extent.until() } else { until.into() };
-            Assignment { claim: Claim::for_reading(extent, Position::at(from)).into(), until: Some(until) }
+            Assignment::for_reading(extent, Position::at(from), Some(until))
         };
         let (mut reader, mut bytes) = (source.reader(extents.iter().map(assignment).collect(), 1)?, 0);
         while !reader.is_finished() && bytes < SAMPLE.bytes / 2 && messages.len() < SAMPLE.messages {

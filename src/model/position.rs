@@ -7,7 +7,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Extent, MICROS_PER_SECOND, Offset};
+use super::{MICROS_PER_SECOND, Offset};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Partition {
@@ -107,13 +107,6 @@ pub struct Claim {
     pub topic_id: String,
     pub owner_epoch: i64,
     pub position: Position,
-}
-
-impl Claim {
-    /// For a reader whose messages will move no position.
-    pub fn for_reading(extent: &Extent, position: Position) -> Self {
-        Self { partition: extent.partition.clone(), topic_id: extent.topic_id.clone(), owner_epoch: 0, position }
-    }
 }
 
 /// One partition's part in a commit.

@@ -11,7 +11,7 @@ use super::row_maker::RowMaker;
 use super::{Prepared, Purpose, output_mappings, prepare};
 use crate::config::Job;
 use crate::mapping::{self, Outcome};
-use crate::model::{Chunk, Claim, Extent, Offset, Position, Result, Size, Start};
+use crate::model::{Chunk, Extent, Offset, Position, Result, Size, Start};
 use crate::sink::{self, KnownKey, Sink};
 use crate::source::{self, Assignment, Reader, Source};
 
@@ -81,9 +81,8 @@ fn next_messages(job: &Job, sink: &dyn Sink, source: &dyn Source, follows: bool)
         Position { leader_epoch: None, ..progress.map_or(start, |it| it.position) }
     };
     let places: Vec<_> = extents.iter().zip(extents.iter().zip(starts).map(position)).collect();
-    let assignments = places.iter().zip(source.losses(&places)?).map(|((extent, position), loss)| Assignment {
-        claim: Claim::for_reading(extent, loss.map_or(*position, |loss| loss.resume)).into(),
-        until: (!follows).then(|| extent.until()),
+    let assignments = places.iter().zip(source.losses(&places)?).map(|((extent, position), loss)| {
+        Assignment::for_reading(extent, loss.map_or(*position, |loss| loss.resume), (!follows).then(|| extent.until()))
     });
     source.reader(assignments.collect(), 1)
 }

@@ -87,8 +87,8 @@ fn fetch_again(job: &Job, sink: &dyn Sink, page: &mut Vec<StoredReject>) -> Resu
     let assignment = |extent: crate::model::Extent| {
         let offsets = wanted.keys().filter(|(partition, _)| *partition == extent.partition).map(|(_, offset)| *offset);
         let offsets = offsets.filter(|offset| extent.may_hold(*offset));
-        let claim = Claim::for_reading(&extent, Position::at(offsets.clone().min()?)).into();
-        Some(Assignment { claim, until: offsets.max().map(Offset::next_number) })
+        let first = Position::at(offsets.clone().min()?);
+        Some(Assignment::for_reading(&extent, first, offsets.max().map(Offset::next_number)))
     };
     let mut reader = source.reader(source.survey()?.into_iter().filter_map(assignment).collect(), 1)?;
     while !reader.is_finished() {

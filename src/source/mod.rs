@@ -67,6 +67,14 @@ pub struct Assignment {
     pub until: Option<Offset>,
 }
 
+impl Assignment {
+    /// For a reader whose messages will move no stored position.
+    pub fn for_reading(extent: &Extent, position: Position, until: Option<Offset>) -> Self {
+        let (partition, topic_id) = (extent.partition.clone(), extent.topic_id.clone());
+        Self { claim: Arc::new(Claim { partition, topic_id, owner_epoch: 0, position }), until }
+    }
+}
+
 /// The runs of a partition follow each other without a gap, from its claim's position on.
 pub trait Reader: Send {
     /// What has arrived, up to about `limit`. It waits only a moment, so that callers can stop.

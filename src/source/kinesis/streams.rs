@@ -11,7 +11,7 @@ use super::producer::Putter;
 use super::reader::ShardReader;
 use super::sightings::Sightings;
 use crate::config::Streams;
-use crate::model::{Claim, Contents, Error, ErrorKind, Extent, Partition, Position, Result, Shard, Start, Watermark};
+use crate::model::{Contents, Error, ErrorKind, Extent, Partition, Position, Result, Shard, Start, Watermark};
 use crate::source::{Assignment, Loss, Membership, Reader, Sender, Source, Upcoming};
 
 const PROBES_AT_ONCE: usize = 32;
@@ -47,7 +47,7 @@ impl Kinesis {
     }
 
     async fn first_after(&self, extent: &Extent, position: Position) -> Result<Option<Upcoming>> {
-        let claim = Claim::for_reading(extent, position).into();
+        let claim = Assignment::for_reading(extent, position, None).claim;
         let mut fetcher = Fetcher::new(self.client.clone(), claim, PROBE_RECORDS).await?;
         loop {
             pace::await_turn(&extent.partition).await;
