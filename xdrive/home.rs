@@ -1,4 +1,4 @@
-//! xdrive's folder: its secret, certificate, log and lock. Nobody else may write there.
+//! xdrive's folder: its secret, certificate, log and lock.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
@@ -43,7 +43,7 @@ pub(super) fn write_private(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 impl Home {
-    /// Fails if the folder exists and somebody else could have put files in it.
+    /// Fails if the folder exists and is another user's, or open to all.
     pub(super) fn new(config: &Config) -> Result<Self> {
         let dir: PathBuf = config.dir.components().collect();
         let user = geteuid().as_raw();

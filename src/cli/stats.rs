@@ -3,6 +3,7 @@
 use indicatif::HumanCount;
 
 use super::report::{expectations, table};
+use crate::model::printable;
 use crate::observe::{Chart, ColumnStats, Columns, Rejects, Stats};
 
 const BAR_WIDTH: f64 = 30.0;
@@ -22,10 +23,9 @@ fn percent(share: f64) -> String {
 
 /// Users' text as one line that cannot pass for a row of the report, or reorder one.
 fn line(text: &str, width: usize) -> String {
-    let is_steering = |it: char| it.is_control() || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let shown = |it: char| if is_steering(it) { it.escape_default().to_string() } else { it.to_string() };
+    let start: String = text.chars().take(width).collect();
     let more = if text.chars().count() > width { "…" } else { "" };
-    if text.is_empty() { "\"\"".into() } else { text.chars().take(width).map(shown).collect::<String>() + more }
+    if text.is_empty() { "\"\"".into() } else { printable(&start).replace('\n', "\\n") + more }
 }
 
 fn chart(chart: &Chart) -> String {

@@ -170,11 +170,12 @@ fn url_settings(url: &str) -> Result<Settings, String> {
         _ => return Err(FORM.into()),
     };
     let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
     // The tail of a password that holds a `/` or `?` would otherwise be shown as a name.
-    if rest.contains('@') && (!authority.contains('@') || !rest.contains('=')) && authority.contains(':') {
+    let is_in_a_value = authority.contains('@') && query.split('@').next().is_some_and(|start| start.contains('='));
+    if (path.contains('@') || query.contains('@') && !is_in_a_value) && authority.contains(':') {
         return Err(FORM.into());
     }
-    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (login, addresses) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (hosts, ports): (Vec<&str>, Vec<&str>) = addresses
@@ -194,6 +195,10 @@ fn url_settings(url: &str) -> Result<Settings, String> {
     let parameters = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').ok_or(FORM));
     let pairs = parts.into_iter().map(Ok).chain(parameters);
     pairs.map(|pair| Ok((pair?.0.to_owned(), decode(pair?.1)?))).collect()
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
 }
 
 fn servers(hosts: &str, ports: &str) -> Result<Vec<(String, u16)>, String> {

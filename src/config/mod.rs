@@ -13,7 +13,7 @@ mod shaping;
 mod values;
 
 pub use bridge::Bridge;
-pub use connection::{Database, Engine, SslMode};
+pub use connection::{Database, Engine, SslMode, is_loopback};
 pub use format::{Encoding, InputColumn, MessageFormat};
 pub use input::{Cluster, JobInput, MessageOrigin, Sharing, Words};
 pub use job::{Commit, ErrorLimit, Job, Mapping, Output};

@@ -38,8 +38,12 @@ pub fn expand(text: &str) -> Parsed<String> {
         }
         let (variable, after) =
             after.split_once('}').ok_or("has a `${` with no `}`; write `$${` to mean those characters")?;
-        done +=
-            &env::var(variable).map_err(|_| format!("needs the environment variable {variable}, which is not set"))?;
+        // Anything but a name may be a part of a secret.
+        let is_name = variable.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        done += &env::var(variable).map_err(|_| match is_name {
+            true => format!("needs the environment variable {variable}, which is not set"),
+            false => "has a `${` with no variable's name; write `$${` to mean those characters".into(),
+        })?;
         rest = after;
     }
     Ok(done + rest)

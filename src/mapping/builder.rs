@@ -92,7 +92,11 @@ impl RowBuilder<'_> {
     ) -> Result<(Outcome, u32), String> {
         let (judge, plan) = (&self.judge, self.judge.plan);
         let original = if self.exclude.is_empty() { None } else { Some(self.unscrubbed.scan(document)?) };
-        let scrubbed = original.map(|original| json::without(original.text, &self.exclude));
+        let scrubbed = original
+            .map(|original| {
+                json::without(original.text, &self.exclude).ok_or("the excluded fields cannot be taken out")
+            })
+            .transpose()?;
         let content = self.decoder.decode(scrubbed.as_deref().map_or(document, str::as_bytes))?;
         let scope = Scope {
             original: original.unwrap_or_default(),
@@ -125,6 +129,11 @@ impl RowBuilder<'_> {
         let Some(key) = message.key().filter(|key| !key.is_empty() && !plan.key_columns.is_empty()) else {
             return Outcome::Tombstone.into();
         };
+        if plan.layout.match_fields.iter().any(|field| plan.fields[*field].fallback_inputs.is_none()) {
+            let reason = "a tombstone's key is not used for a match column that comes from an excluded field, \
+                since it may be that field in clear; delete with delete_when";
+            return Outcome::Rejected(reason.into()).into();
+        }
         let written = key_object(key, &plan.key_columns).and_then(|object| {
             let content = Content { json: self.unscrubbed.scan(object.as_bytes())?, ..Content::default() };
             judge.write_key(

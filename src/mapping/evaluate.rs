@@ -46,6 +46,12 @@ impl<'a> Scope<'a> {
         path.rest.iter().try_fold(noted, |json, step| step.apply(json, path.is_jsonb))
     }
 
+    /// Only a whole message can have white space around it.
+    #[inline]
+    fn value_at(&self, path: &Path) -> &'a str {
+        self.locate(path).map_or("null", str::trim_ascii)
+    }
+
     #[inline]
     fn read(&self, path: &Path) -> Outcome<'a> {
         if path.is_jsonb {
@@ -74,7 +80,7 @@ impl<'a> Scope<'a> {
                 Expr::Path(path) => cast.apply(self.read(path)?, &self.context),
                 operand => cast.apply(self.compute(operand)?, &self.context),
             },
-            Expr::FromJson(path, ty) => from_json::convert(self.locate(path).unwrap_or("null"), ty, &self.context),
+            Expr::FromJson(path, ty) => from_json::convert(self.value_at(path), ty, &self.context),
             other => self.compute(other),
         }
     }
@@ -83,7 +89,7 @@ impl<'a> Scope<'a> {
         match expr {
             Expr::Path(_) | Expr::Cast(..) | Expr::FromJson(..) => self.evaluate(expr),
             Expr::Constant(value) => Ok(value.borrowed()),
-            Expr::SpelledJson(path, ty) => from_json::spell(self.locate(path).unwrap_or("null"), ty),
+            Expr::SpelledJson(path, ty) => from_json::spell(self.value_at(path), ty),
             Expr::Cell(index) => Ok(self.content.cells.get(*index).map_or(Value::Null, Value::text)),
             Expr::Payload => Ok(Value::Bytes(self.content.bytes.into())),
             Expr::Metadata(metadata) => metadata.of(self.message),

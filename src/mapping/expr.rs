@@ -51,7 +51,7 @@ pub(super) struct Path {
     pub other_case: Option<Slot>,
     /// The steps from there on.
     pub rest: Vec<Step>,
-    /// The keys on the way, in lower case, each with a dot after it.
+    /// The keys and indexes on the way, in lower case, each with a dot after it.
     pub keys: String,
     /// It is excluded, and so is found only in the message as it came.
     pub is_secret: bool,

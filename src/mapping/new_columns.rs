@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use crate::format::json;
-use crate::model::{Table, Type, excerpt};
+use crate::model::{SYSTEM_COLUMNS, Table, Type, excerpt};
 
 const MAX_NAME_BYTES: usize = 63;
 const MAX_TABLE_COLUMNS: usize = 1600;
-const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
 pub(super) struct Room {
     /// The table's columns, in lower case.

@@ -1,4 +1,4 @@
-//! The commonest field, a plain value as text or a number, written without the evaluator.
+//! The commonest field, a plain value as text, a number or a time, written without the evaluator.
 //!
 //! It only ever takes a value that needs no trimming or cutting, and leaves all others,
 //! errors included, to the evaluator.

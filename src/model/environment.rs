@@ -58,6 +58,11 @@ impl Zone {
         Self { stretches, is_exact: false }
     }
 
+    /// The zone of that name, if it needs no rules.
+    pub fn plain(name: &str) -> Option<Self> {
+        ["UTC", "Etc/UTC", "GMT", "Etc/GMT"].contains(&name).then(Self::utc)
+    }
+
     /// Takes `(from, offset)` in seconds, in order, and the second at which knowledge ends.
     pub fn exact(changes: &[(i64, i64)], end: i64) -> Self {
         let ends = changes.iter().skip(1).map(|(from, _)| *from).chain([end]);

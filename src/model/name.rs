@@ -5,6 +5,9 @@ use std::fmt;
 /// PostgreSQL cuts longer names.
 const MAX_BYTES: usize = 63;
 
+/// PostgreSQL gives every table these.
+pub const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
+
 pub fn quote_identifier(name: &str) -> String {
     postgres_protocol::escape::escape_identifier(name)
 }

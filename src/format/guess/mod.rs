@@ -55,9 +55,7 @@ pub fn column_name(text: &str) -> String {
     }
     match name.trim_end_matches('_') {
         "" => "value".into(),
-        name if name.starts_with(|it: char| it.is_ascii_digit())
-            || ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"].contains(&name) =>
-        {
+        name if name.starts_with(|it: char| it.is_ascii_digit()) || crate::model::SYSTEM_COLUMNS.contains(&name) => {
             format!("c_{name}")
         }
         name => name.into(),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use foldhash::HashMap;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
-use super::shape::{Leaf, Shape};
+use super::shape::{Leaf, Room, Shape};
 use super::skip;
 use super::strings::with_whole_characters;
 
@@ -193,23 +193,25 @@ impl<'p> Scanner<'p> {
     fn scan_all(&mut self, bytes: &[u8]) -> Option<()> {
         self.leaves.clear();
         let end = match skip::token(bytes, 0)? {
-            (b'{', at) => self.scan_object(bytes, at, Paths::ROOT)?,
+            (b'{', at) => self.scan_object(bytes, at, Paths::ROOT, skip::MAX_DEPTH)?,
             (_, at) => skip::value(bytes, at, skip::MAX_DEPTH)?,
         };
         bytes[end..].iter().all(|byte| b" \t\r\n".contains(byte)).then_some(())
     }
 
-    fn scan_object(&mut self, bytes: &[u8], at: usize, parent: Slot) -> Option<usize> {
+    /// `depth` is how many levels each of its values may have.
+    fn scan_object(&mut self, bytes: &[u8], at: usize, parent: Slot, depth: usize) -> Option<usize> {
         let (paths, mut next) = (self.paths, 0);
         skip::object(bytes, at, |key, start| {
             let route = self.memory[parent].route(&mut next, key, || paths.route(parent, &key_name(key)));
             self.has_new_keys |= route.is_new;
             let span_to = |end: usize| Span { start: start as u32, end: end as u32 };
             let end = match route.slot.filter(|slot| !paths.children[*slot].is_empty()) {
-                Some(slot) if bytes[start] == b'{' => self.scan_object(bytes, start, slot)?,
+                Some(slot) if bytes[start] == b'{' => self.scan_object(bytes, start, slot, depth.checked_sub(1)?)?,
                 parent => {
-                    let end = skip::value(bytes, start, skip::MAX_DEPTH)?;
-                    self.leaves.push(Leaf { span: span_to(end), must_not_be_object: parent.is_some() });
+                    let end = skip::value(bytes, start, depth)?;
+                    let room = Room { depth: depth as u8, must_not_be_object: parent.is_some() };
+                    self.leaves.push(Leaf { span: span_to(end), room });
                     end
                 }
             };
@@ -238,11 +240,13 @@ pub fn validate(text: &str) -> Result<(), JiterError> {
 #[cold]
 fn describe(text: &str) -> String {
     const TOO_LONG: &str = "a number has more than 4,300 digits";
-    let Err(error) = validate(text) else { return TOO_LONG.into() };
+    const TOO_DEEP: &str = "the JSON is nested more than 200 levels deep";
+    let Err(error) = validate(text) else {
+        let is_long = text.split(|it: char| !it.is_ascii_digit()).any(|digits| digits.len() > skip::MAX_DIGITS);
+        return if is_long { TOO_LONG } else { TOO_DEEP }.into();
+    };
     match &error.error_type {
-        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
-            "the JSON is nested more than 200 levels deep".into()
-        }
+        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => TOO_DEEP.into(),
         JiterErrorType::JsonError(JsonErrorType::NumberOutOfRange) => TOO_LONG.into(),
         JiterErrorType::JsonError(JsonErrorType::TrailingCharacters) => format!(
             "not JSON: more text follows the document at byte {}; for one document a line, set split = true",

@@ -10,6 +10,13 @@ use super::skip;
 #[derive(Clone, Copy)]
 pub(super) struct Leaf {
     pub span: Span,
+    pub room: Room,
+}
+
+/// What may stand in a value's place.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub depth: u8,
     /// Had it been an object, the scan would have looked into it.
     pub must_not_be_object: bool,
 }
@@ -23,8 +30,8 @@ struct Anchor {
 
 #[derive(Default)]
 pub(super) struct Shape {
-    /// The text before each value, and whether that value must not be an object.
-    leads: Vec<(Box<[u8]>, bool)>,
+    /// The text before each value.
+    leads: Vec<(Box<[u8]>, Room)>,
     tail: Box<[u8]>,
     slots: Vec<(Slot, Anchor, Anchor)>,
     /// For the document in hand, where each lead and the tail start.
@@ -34,9 +41,8 @@ pub(super) struct Shape {
 impl Shape {
     pub(super) fn of(document: &[u8], leaves: &[Leaf], spans: &[Span]) -> Self {
         let starts: Vec<u32> = [0].into_iter().chain(leaves.iter().map(|leaf| leaf.span.end)).collect();
-        let lead = |(leaf, start): (&Leaf, &u32)| {
-            (document[*start as usize..leaf.span.start as usize].into(), leaf.must_not_be_object)
-        };
+        let lead =
+            |(leaf, start): (&Leaf, &u32)| (document[*start as usize..leaf.span.start as usize].into(), leaf.room);
         let anchor = |at: u32| {
             let leaf = starts.partition_point(|start| *start <= at) - 1;
             Anchor { leaf, offset: at - starts[leaf] }
@@ -54,9 +60,9 @@ impl Shape {
     #[inline(never)]
     pub(super) fn scan(&mut self, document: &[u8], spans: &mut [Span]) -> Option<()> {
         let mut at = 0;
-        for ((lead, must_not_be_object), next_start) in self.leads.iter().zip(self.starts.iter_mut().skip(1)) {
-            at = after(lead, document, at).filter(|at| !must_not_be_object || document.get(*at) != Some(&b'{'))?;
-            at = skip::value(document, at, skip::MAX_DEPTH)?;
+        for ((lead, room), next_start) in self.leads.iter().zip(self.starts.iter_mut().skip(1)) {
+            at = after(lead, document, at).filter(|at| !room.must_not_be_object || document.get(*at) != Some(&b'{'))?;
+            at = skip::value(document, at, room.depth.into())?;
             *next_start = at as u32;
         }
         if self.leads.is_empty() || after(&self.tail, document, at)? != document.len() {

@@ -6,7 +6,7 @@
 use wide::u8x16;
 
 pub(super) const MAX_DEPTH: usize = 200;
-const MAX_DIGITS: usize = 4300;
+pub(super) const MAX_DIGITS: usize = 4300;
 const WINDOW: usize = 32;
 
 /// A bit for each quote, backslash and control character.

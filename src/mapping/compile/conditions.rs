@@ -24,7 +24,7 @@ impl Compiler<'_> {
             ast::Expr::IsDistinctFrom(left, right) => (self.is_distinct(left, right)?, false),
             ast::Expr::IsNotDistinctFrom(left, right) => (self.is_distinct(left, right)?, true),
             ast::Expr::Between { expr, negated, low, high } => {
-                let (value, low, high) = (self.expression(expr)?, self.expression(low)?, self.expression(high)?);
+                let (value, low, high) = (self.repeated(expr, 2)?, self.expression(low)?, self.expression(high)?);
                 let above = self.binary(value.clone(), &BinaryOperator::GtEq, low)?;
                 let below = self.binary(value, &BinaryOperator::LtEq, high)?;
                 (self.logic(above, false, below)?, *negated)
@@ -92,12 +92,16 @@ impl Compiler<'_> {
         branches: &[CaseWhen],
         otherwise: Option<&ast::Expr>,
     ) -> Option<Typed> {
+        let is_steady = |it: &Typed| !it.is_untyped && it.expr != Expr::RandomUuid;
+        let subject = match subject {
+            Some(subject) => Some(self.repeated(subject, branches.len()).filter(is_steady)?),
+            None => None,
+        };
         let mut conditions = Vec::new();
         for branch in branches {
             let mut condition = self.expression(&branch.condition)?;
-            if let Some(subject) = subject {
-                let subject = self.expression(subject).filter(|it| !it.is_untyped && it.expr != Expr::RandomUuid)?;
-                condition = self.binary(subject, &BinaryOperator::Eq, condition)?;
+            if let Some(subject) = &subject {
+                condition = self.binary(subject.clone(), &BinaryOperator::Eq, condition)?;
             }
             conditions.push(condition.implicit(&Type::Bool, &self.context)?.expr);
         }

@@ -7,6 +7,7 @@ mod conditions;
 mod names;
 mod operators;
 mod quantified;
+mod secrets;
 mod typed;
 
 use sqlparser::ast::{self, BinaryOperator, CastKind, DataType, UnaryOperator};
@@ -25,6 +26,8 @@ pub type TypeLookup<'a> = &'a mut dyn FnMut(&str) -> Option<NamedType>;
 
 /// Keeps compiling and evaluating within the stack.
 const MAX_DEPTH: usize = 100;
+/// Of SQL text. Where an operand is compiled to several copies, nesting multiplies them.
+const MAX_COPIED_BYTES: usize = 1 << 20;
 
 pub(super) struct Compiler<'a> {
     pub context: Context<'a>,
@@ -35,6 +38,10 @@ pub(super) struct Compiler<'a> {
     pub exclude: &'a [String],
     type_lookup: TypeLookup<'a>,
     depth: usize,
+    /// How many copies there will be of the operand in hand.
+    copies: usize,
+    copied_bytes: usize,
+    has_detour: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -50,6 +57,9 @@ impl<'a> Compiler<'a> {
             exclude: &[],
             type_lookup,
             depth: 0,
+            copies: 1,
+            copied_bytes: 0,
+            has_detour: false,
         }
     }
 
@@ -80,6 +90,17 @@ impl<'a> Compiler<'a> {
         self.depth += 1;
         let typed = (self.depth <= MAX_DEPTH).then(|| self.node(tree)).flatten();
         self.depth -= 1;
+        typed
+    }
+
+    /// An operand that the caller will use so many `times`.
+    fn repeated(&mut self, tree: &ast::Expr, times: usize) -> Option<Typed> {
+        let (outer, copies) = (self.copies, self.copies.checked_mul(times.max(1))?);
+        let bytes = (copies - outer).checked_mul(tree.to_string().len())?;
+        self.copied_bytes = self.copied_bytes.checked_add(bytes).filter(|sum| *sum <= MAX_COPIED_BYTES)?;
+        self.copies = copies;
+        let typed = self.expression(tree);
+        self.copies = outer;
         typed
     }
 

@@ -4,6 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use sqlparser::ast::BinaryOperator as Sql;
 
+use super::secrets::keys_of;
 use super::typed::common_type;
 use super::{Compiler, Typed};
 use crate::format::json::{Paths, Step};
@@ -92,24 +93,17 @@ impl Compiler<'_> {
                 let path = self.extended(Path { as_text, ..path.clone() }, step);
                 Some(Typed::new(Expr::Path(path), result))
             }
-            _ => json.operate(Operator::Json { is_jsonb, as_text }, key, result),
+            _ => {
+                json.operate(Operator::Json { is_jsonb, as_text }, key, result).inspect(|it| self.note_detour(&it.expr))
+            }
         }
     }
 
     /// Keys of objects are noted by the scan; from the first index on, steps are taken afterwards.
     fn extended(&mut self, mut path: Path, step: Step) -> Path {
         let may_be_index = |key: &String| key.trim_ascii().parse::<i64>().is_ok();
-        match &step {
-            Step::Key(key) => path.keys += &format!("{}.", key.to_lowercase()),
-            Step::Path(keys) => path
-                .keys
-                .extend(keys.iter().filter(|key| !may_be_index(key)).map(|key| format!("{}.", key.to_lowercase()))),
-            Step::Index(_) => {}
-        }
-        path.is_secret = self
-            .exclude
-            .iter()
-            .any(|excluded| path.keys.strip_prefix(excluded).is_some_and(|rest| rest.starts_with('.')));
+        path.keys += &keys_of(&step);
+        path.is_secret = self.is_excluded(&path.keys);
         let keys = match &step {
             Step::Key(key) => std::slice::from_ref(key),
             Step::Path(keys) if !keys.iter().any(may_be_index) => keys,

@@ -18,12 +18,14 @@ impl Compiler<'_> {
         list: &ast::Expr,
         is_any: bool,
     ) -> Option<Typed> {
-        let value = self.expression(value)?;
         let (element, items) = self.constant_array(list)?;
+        let is_membership = !items.is_empty()
+            && matches!((operator, is_any), (BinaryOperator::Eq, true) | (BinaryOperator::NotEq, false));
+        let value = self.repeated(value, if is_membership { 1 } else { items.len() })?;
         // The server evaluates the operand even if no element decides anything.
         (value.expr.is_input() || items.iter().any(|item| !item.is_null())).then_some(())?;
-        match (operator, is_any) {
-            (BinaryOperator::Eq, true) | (BinaryOperator::NotEq, false) if !items.is_empty() => {
+        match value.expr {
+            _ if is_membership => {
                 let ty = wider(&value.ty, &element).filter(|ty| has_equality(ty) && *ty != Type::Float4)?;
                 let convert = |item| {
                     Typed::constant(item, element.clone()).implicit(&ty, &self.context)?.expr.constant().cloned()
@@ -32,7 +34,7 @@ impl Compiler<'_> {
                 let is_in = value.implicit(&ty, &self.context)?.call(Function::In(list), Type::Bool, &self.context)?;
                 if is_any { Some(is_in) } else { self.not(is_in) }
             }
-            _ if value.expr == Expr::RandomUuid => None,
+            Expr::RandomUuid => None,
             _ => {
                 let links = items
                     .into_iter()
@@ -58,7 +60,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn is_distinct(&mut self, left: &ast::Expr, right: &ast::Expr) -> Option<Typed> {
-        let (left, right) = (self.expression(left)?, self.expression(right)?);
+        let (left, right) = (self.repeated(left, 2)?, self.repeated(right, 2)?);
         (left.expr != Expr::RandomUuid && right.expr != Expr::RandomUuid).then_some(())?;
         let differs = self.binary(left.clone(), &BinaryOperator::NotEq, right.clone())?;
         let one_is_null = self.binary(is_null(left), &BinaryOperator::NotEq, is_null(right))?;

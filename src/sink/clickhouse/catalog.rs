@@ -98,9 +98,8 @@ fn zones_of(spelled: &str, server_zone: &str) -> Vec<String> {
 
 /// As a PostgreSQL database in that zone, with the C.UTF-8 locale.
 pub(super) fn environment(connection: &Connection, zone: &str) -> Result<Environment> {
-    let is_utc = ["UTC", "Etc/UTC", "GMT", "Etc/GMT"].contains(&zone);
     Ok(Environment {
-        zone: if is_utc { Zone::utc() } else { rules(connection, zone)? },
+        zone: Zone::plain(zone).map_or_else(|| rules(connection, zone), Ok)?,
         runs_sql: false,
         is_utf8: true,
         iso_dates: true,

@@ -1,6 +1,5 @@
 //! Requests to the server, each under the settings that the guarantee rests on.
 
-use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -13,7 +12,7 @@ use tokio::runtime::Runtime;
 
 use super::codes::{self, to_error};
 use super::sql::{list, literal};
-use crate::config::{Database, SslMode};
+use crate::config::{Database, SslMode, is_loopback};
 use crate::model::{Error, ErrorKind, Result};
 use crate::sink::{patience, tls};
 
@@ -123,8 +122,7 @@ impl Server {
     /// On loopback it would only cost time.
     fn compresses(&self) -> bool {
         let (host, _) = &self.database.servers[0];
-        let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-        self.database.other.get("compress").map_or(!is_local, |choice| choice == "1")
+        self.database.other.get("compress").map_or(!is_loopback(host), |choice| choice == "1")
     }
 
     pub(super) fn connect(&self) -> Result<Connection> {

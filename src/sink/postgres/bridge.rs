@@ -1,7 +1,5 @@
 //! Creates the bridge's relations, replacing only what an earlier `setup` made.
 
-use std::net::IpAddr;
-
 use md5::{Digest, Md5};
 use tokio_postgres::types::Type as Pg;
 
@@ -9,7 +7,7 @@ use super::Postgres;
 use super::bridge_sql::{Definitions, Object};
 use super::catalog::{Resolved, resolve};
 use super::connection::Connection;
-use crate::config::{Bridge, MessageFormat};
+use crate::config::{Bridge, MessageFormat, is_loopback};
 use crate::model::{Error, ErrorKind, Result, TableName, quote_identifier, quote_literal};
 use crate::sink::BridgeAccess;
 
@@ -107,10 +105,8 @@ fn require_wrapper(connection: &Connection) -> Result<()> {
 fn create_server(connection: &Connection, server: &str, bridge: &Bridge, access: &BridgeAccess) -> Result<()> {
     if connection.query("SELECT 1 FROM pg_foreign_server WHERE srvname = $1::name", &[(&server, Pg::TEXT)])?.is_empty()
     {
-        let is_local =
-            bridge.host == "localhost" || bridge.host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         let (host, port, ssl_mode) =
-            (quote_literal(&bridge.host), bridge.port, if is_local { "disable" } else { "require" });
+            (quote_literal(&bridge.host), bridge.port, if is_loopback(&bridge.host) { "disable" } else { "require" });
         connection.execute(&format!(
             "CREATE SERVER {server} FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host {host}, port '{port}', dbname 'xdrive', sslmode '{ssl_mode}', connect_timeout '10', fdw_startup_cost '5000')"
         ))?;

@@ -13,9 +13,8 @@ pub(super) fn read(connection: &Connection, version: i32) -> Result<Environment>
     );
     let row = connection.query_one(&sql, &[])?;
     let extra_float_digits: i32 = row.get(3);
-    let is_utc = ["UTC", "Etc/UTC", "GMT", "Etc/GMT"].contains(&row.get(0));
     Ok(Environment {
-        zone: if is_utc { Zone::utc() } else { zone(connection)? },
+        zone: Zone::plain(row.get(0)).map_or_else(|| zone(connection), Ok)?,
         runs_sql: true,
         is_utf8: row.get(1),
         iso_dates: row.get(2),

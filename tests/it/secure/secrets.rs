@@ -98,3 +98,12 @@ fn a_mistake_in_the_config_does_not_show_the_secret_beside_it() {
         Finished::run(command.arg(job.write("broken.toml", text))).exits(2).never_shows("pg-secret");
     }
 }
+
+#[test]
+fn no_part_of_a_password_with_unescaped_marks_is_shown() {
+    for password in ["p@ss/pg-secret", "p@ss?pg-secret", "p${pg-secret}"] {
+        let mut job = Job::new();
+        job.set("dgkafka.url", format!("postgres://app:{password}@127.0.0.1:1/shop?sslmode=require"));
+        job.run(&["check"]).exits(2).never_shows("pg-secret");
+    }
+}

@@ -60,6 +60,7 @@ fn whatever_would_store_send_or_show_an_excluded_field_is_refused() {
         ("md5('salt') || upper(jdata->'User'->'password'->>0)", "would store"),
         ("left(jdata->'user'->>'password', 3)", "never sent"),
         ("(SELECT jdata->'user'->>'password')", "never sent"),
+        ("md5((jdata->'user')::jsonb->>'password')", "through a cast"),
     ] {
         excluding().map("leak", mapping).run(&["setup"]).exits(2).logs(why);
     }
@@ -69,4 +70,36 @@ fn whatever_would_store_send_or_show_an_excluded_field_is_refused() {
         .exits(2)
         .logs("never sent");
     excluding().set("kafka.input.ext_read_table", "incoming").run(&["setup"]).exits(2).logs("ext_read_table");
+}
+
+#[test]
+fn nesting_at_the_limit_does_not_hide_a_field_from_exclusion() {
+    let mut job = Job::new();
+    job.set("kafka.output.exclude", vec!["user.password"]);
+    job.map("name", "jdata->'user'->>'name'").map("whole", "jdata").setup();
+    let nested =
+        |depth| format!(r#"{{"user":{{"password":"{SECRET}","x":{}1{}}}}}"#, "[".repeat(depth), "]".repeat(depth));
+    job.topic.send([198, 199, 200, 201].map(|depth| nested(depth).replace(r#""x""#, r#""name":"a","x""#)));
+    assert_eq!(job.load().loaded_and_rejected(), (2, 2));
+    assert_eq!(job.db.count(&format!("events WHERE whole::text LIKE '%{SECRET}%'")), 0);
+    assert_eq!(job.rejects("reason ~ 'nested more than 200'"), ["t", "t"]);
+}
+
+#[test]
+fn a_field_that_is_excluded_by_its_index_can_be_hashed() {
+    let mut job = Job::new();
+    job.set("kafka.output.exclude", vec!["cards.0.number"]).map("hash", "md5(jdata->'cards'->0->>'number')").setup();
+    job.topic.send([r#"{"cards":[{"number":"1"}]}"#]);
+    job.load();
+    assert_eq!(job.events("hash = md5('1')"), ["t"]);
+}
+
+#[test]
+fn a_tombstones_key_is_not_taken_for_the_hash_of_an_excluded_field() {
+    let mut job = Job::new();
+    job.set("kafka.output.exclude", vec!["email"]).map("hash", "md5(jdata->>'email')");
+    job.set("kafka.output.mode", "upsert").set("kafka.output.match_columns", vec!["hash"]).setup();
+    job.topic.send([Message { key: Some(SECRET.into()), ..Message::default() }]);
+    assert_eq!(job.load().rejected, 1);
+    assert_eq!(job.rejects("reason ~ 'delete_when', message_key"), ["t|NULL"]);
 }

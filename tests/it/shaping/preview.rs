@@ -60,3 +60,11 @@ fn it_starts_where_the_job_stands_and_can_follow() {
     assert_eq!(job.load().loaded, 28);
     assert_eq!(job.db.row("SELECT max(drawn) FROM events"), "31");
 }
+
+#[test]
+fn a_value_cannot_turn_the_direction_of_the_terminals_text() {
+    let job = Job::with_table("name text");
+    job.topic.send([r#"{"name":"a\u202eb"}"#]);
+    job.run(&["preview"]).succeeds().prints("202e").never_shows("\u{202e}");
+    assert_eq!(lines(&job, &[])[0]["row"]["name"], "a\u{202e}b");
+}

@@ -101,3 +101,13 @@ fn zone_and_date_style_are_the_databases_and_rows_keep_their_order() {
         );
     }
 }
+
+#[test]
+fn operands_that_would_be_copied_without_end_are_left_to_the_database() {
+    let mut job = Job::new();
+    let nested = (0..30).fold("_offset = 0".to_owned(), |inner, _| format!("({inner}) IS DISTINCT FROM false"));
+    job.map("is_first", &nested).setup();
+    job.topic.send(["{}", "{}"]);
+    job.load();
+    assert_eq!(job.events("is_first"), ["f", "t"]);
+}

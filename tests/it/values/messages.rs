@@ -96,3 +96,12 @@ fn every_compression_loads() {
     job.load();
     assert_eq!(job.db.row("SELECT count(*), count(DISTINCT id) FROM events"), "2000|2000");
 }
+
+#[test]
+fn white_space_around_a_whole_message_is_no_part_of_its_value() {
+    let mut job = Job::new();
+    job.map("bytes", "jdata").create_table("bytes bytea");
+    job.topic.send(["\"abc\"", "\"abc\"\n", " \"abc\""]);
+    job.load();
+    assert_eq!(job.events("encode(bytes, 'escape')"), ["abc"; 3]);
+}
