@@ -20,7 +20,7 @@ pub enum ErrorKind {
     TargetDown,
     /// The services are up, but what is in memory may no longer match them.
     Stale,
-    /// The database has stored nothing of a batch because of one of its rows, which must be found.
+    /// The database has refused a batch because of one of its rows, which must be found.
     Refused,
     /// Messages that were never loaded are gone.
     DataLost,

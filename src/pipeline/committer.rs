@@ -25,6 +25,8 @@ pub(super) struct Committer<'a> {
     pub guard: &'a Mutex<Guard>,
     pub status: &'a Status,
     pub max_rows: usize,
+    /// For a repeat. A table that has the batch drops it whole, so a reject must not turn into a row.
+    pub least_rejects: u64,
     /// Set if batches do not keep their messages; to be raised when one is needed.
     pub needs_messages: Option<&'a AtomicBool>,
 }
@@ -76,19 +78,19 @@ impl Committer<'_> {
     }
 
     /// Which rows are repeats depends on which were rejected, so each offer works that out anew.
-    fn changes(&mut self, batch: &mut Batch, range: Range<usize>) -> Result<Changes> {
+    fn changes(&mut self, batch: &mut Batch, range: Range<usize>, cuts: &[usize]) -> Result<Changes> {
         let dedup = self.prepared.dedup.as_ref();
         let keys =
             dedup.map(|dedup| dedup.judge(self.prepared, batch, range.clone(), |keys| self.writer.known_keys(keys)));
-        Ok(Changes { keys: keys.transpose()?.unwrap_or_default(), steps: steps(self.prepared, batch, range) })
+        Ok(Changes { keys: keys.transpose()?.unwrap_or_default(), steps: steps(self.prepared, batch, range, cuts) })
     }
 
     fn store(&mut self, batch: &mut Batch, mut rest: Range<usize>) -> Result<()> {
         let mut search = Search::new(rest.start);
-        let mut verdict = Ok(());
+        let (mut verdict, mut cuts) = (Ok(()), Vec::new());
         while !rest.is_empty() {
             let offered = rest.start..search.next_end(&batch.records, rest.end);
-            let changes = self.changes(batch, offered.clone())?;
+            let changes = self.changes(batch, offered.clone(), &cuts)?;
             let kept_out = match self.writer.write(&changes)? {
                 Written::Accepted { kept_out } => kept_out,
                 Written::Contended => continue,
@@ -104,6 +106,8 @@ impl Committer<'_> {
                 }
             };
             search.accepted(&batch.records, offered.end);
+            cuts.retain(|cut| (offered.start..offered.end).contains(cut));
+            cuts.push(offered.end);
             if !batch.is_between_messages(offered.end) {
                 self.writer.roll_back()?;
             } else if verdict.is_ok()
@@ -132,6 +136,20 @@ impl Committer<'_> {
 
     fn commit(&mut self, batch: &Batch, range: Range<usize>, kept_out: u64) -> Result<()> {
         let (mut counts, rejects) = batch.account(range.clone());
+        if counts.rejected < self.least_rejects {
+            // Only a batch that keeps its messages is searched for the rows that the database refuses.
+            if self.needs_messages.is_some() {
+                return Err(self.read_again());
+            }
+            return Err(Error::new(
+                ErrorKind::Target,
+                format!(
+                    "an unsettled batch had {} reject(s) and would now have {}, so the table has changed, and may drop the new rows as a repeat\n\
+                Undo the change and run this command again, which settles the batch; then redo the change and run `dgkafka replay`",
+                    self.least_rejects, counts.rejected
+                ),
+            ));
+        }
         (counts.dropped, counts.loaded) = (counts.dropped + kept_out, counts.loaded - kept_out);
         let counters = self.counters(&batch.records[range.clone()], &mut counts);
         let advances = batch.advances(range)?;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Prepared;
 use crate::format::{Place, for_each_document};
 use crate::mapping::{Built, Outcome, Plan, RowOutput, Verdicts};
-use crate::model::{Chunk, Message, Question};
+use crate::model::{Chunk, Message, PACKED, Question};
 use crate::sink::Answer;
 
 /// One document. Unless messages are split, that is one message, or several that fared alike.
@@ -105,7 +105,14 @@ pub(super) fn decode(
                 needs_times.then(|| message.timestamp()).flatten().unwrap_or(now),
             );
             if let Ok(found) = defects.binary_search_by_key(&index, |(index, _)| *index) {
-                note(index, 0, 0..value.len(), time, Outcome::Rejected(defects[found].1.as_str().into()).into(), &rows);
+                note(
+                    index,
+                    0,
+                    0..value.len(),
+                    time,
+                    Outcome::Rejected(format!("{PACKED}{}", defects[found].1).into()).into(),
+                    &rows,
+                );
                 continue;
             }
             let mut part = 0;

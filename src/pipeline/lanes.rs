@@ -88,6 +88,7 @@ impl Lanes<'_> {
                         guard,
                         status,
                         max_rows: limit.messages,
+                        least_rejects: 0,
                         needs_messages,
                     };
                     batches.into_iter().try_for_each(|mut batch| committer.store_all(&mut batch))

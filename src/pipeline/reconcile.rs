@@ -100,8 +100,8 @@ pub fn reconcile(
 }
 
 fn request(extent: &Extent, progress: Option<&Progress>, move_to: Option<Position>) -> ClaimRequest {
-    let seen_epoch = progress.map(|it| it.owner_epoch);
-    ClaimRequest { extent: extent.clone(), seen_epoch, move_to, gap: None, repeats: None }
+    let (seen_epoch, seen_offset) = progress.map(|it| (it.owner_epoch, it.position.offset)).unzip();
+    ClaimRequest { extent: extent.clone(), seen_epoch, seen_offset, move_to, gap: None, repeats: None }
 }
 
 /// Says so if the partition is not the one that the position was stored for.

@@ -56,7 +56,8 @@ fn replay_pages(job: &Job, status: &Status, started: DateTime<Utc>, has_refused:
         gone += fetch_again(job, &*sink, &mut page)?;
         let page = Arc::new(Page(page));
         let mut batch = Batch::new();
-        batch.started = sink.unsettled().first().map_or(batch.started, |unsettled| unsettled.started);
+        let (unsettled, rows) = (sink.unsettled().pop(), page.0.iter().map(|it| it.places.len() as u64).sum());
+        batch.started = unsettled.as_ref().map_or(batch.started, |unsettled| unsettled.started);
         maker.add_or_grow(&mut vec![page.chunk()], &mut batch)?;
         let expects_refusals = prepared.loader.has_transactions() || has_refused.load(Ordering::Relaxed);
         let mut writer = Replayer { writer: &mut *writer, page: &page };
@@ -66,6 +67,7 @@ fn replay_pages(job: &Job, status: &Status, started: DateTime<Utc>, has_refused:
             guard: &guard,
             status,
             max_rows: usize::MAX,
+            least_rejects: unsettled.map_or(0, |unsettled| unsettled.least_rejects(rows)),
             needs_messages: (!expects_refusals).then_some(has_refused),
         }
         .store_all(&mut batch)?;

@@ -80,14 +80,15 @@ impl<'a> Run<'a> {
             None => self.options.moves,
         };
         let requests = reconcile(job, sink, source, &extents, &stored, moves)?;
-        let mut claims = self.ownership.claim(sink, &requests)?;
-        // Keys of rows that are gone would keep a reload from filling the table again.
+        // Keys of rows that are gone would keep a reload from filling the table again. They go first,
+        // since after the claim no later run can tell that this was a reset.
         if let Some(dedup) = &prepared.dedup
             && (moves.reset.is_some() || stored.is_empty())
             && !sink.may_have_rows()?
         {
             dedup.forget_all(sink)?;
         }
+        let mut claims = self.ownership.claim(sink, &requests)?;
         self.announce(sink, prepared, &requests, &stored, claims.len());
         self.first_claim.get_or_insert_with(Instant::now);
         self.diverged.clear();
@@ -98,7 +99,10 @@ impl<'a> Run<'a> {
         status.note_ends(&extents);
         let (ends, ownership) = (self.ends.as_ref(), &self.ownership);
         let lanes = Lanes { needs_messages: &self.needs_messages, job, prepared, source, status, stop, ends };
-        sink.unsettled().iter().try_for_each(|batch| lanes.settle(batch, &mut claims, moves.skip_lost))?;
+        for batch in &sink.unsettled() {
+            let settled = lanes.settle(batch, &mut claims, &extents, moves.skip_lost);
+            settled.inspect_err(|error| self.diverged.extend(error.divergence.as_deref().cloned()))?;
+        }
         let (dedup, finished) = (prepared.dedup.as_ref(), status.finished_shards());
         let watch = Watch { dedup, sink, source, ownership, status, stop, extents: &extents, finished, ends };
         let lineage = Lineage::new(&extents, claims.iter().map(|claim| (&claim.partition, claim.position)));

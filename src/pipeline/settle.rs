@@ -12,7 +12,7 @@ use super::lanes::{CHUNK, Lanes};
 use super::remains::Remains;
 use super::row_maker::RowMaker;
 use crate::config::ErrorLimit;
-use crate::model::{Chunk, Claim, Error, ErrorKind, Partition, Position, Result, Run, Size};
+use crate::model::{Chunk, Claim, Error, ErrorKind, Extent, Offset, Partition, Position, Result, Run, Size};
 use crate::sink::Unsettled;
 use crate::source::Assignment;
 
@@ -20,7 +20,13 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 impl Lanes<'_> {
     /// Stores the batch again from just the same messages, and moves `claims` past it.
-    pub(super) fn settle(&self, unsettled: &Unsettled, claims: &mut [Claim], accepts_loss: bool) -> Result<()> {
+    pub(super) fn settle(
+        &self,
+        unsettled: &Unsettled,
+        claims: &mut [Claim],
+        extents: &[Extent],
+        accepts_loss: bool,
+    ) -> Result<()> {
         let ends: HashMap<&Partition, Position> = unsettled.ends.iter().map(|(it, end)| (it, *end)).collect();
         // For each partition, what is still to be read.
         let mut rest: HashMap<Partition, Run> = HashMap::new();
@@ -33,7 +39,12 @@ impl Lanes<'_> {
         let keeps_messages = self.needs_messages.load(Ordering::Relaxed);
         let (mut maker, mut batch) = (RowMaker::new(self.prepared, keeps_messages), Batch::new());
         batch.started = unsettled.started;
-        let assignment = |run: &Run| Assignment { claim: run.claim.clone(), until: Some(run.to.offset) };
+        // A truncated log can end within the batch.
+        let limits: HashMap<&Partition, Offset> = extents.iter().map(|it| (&it.partition, it.until())).collect();
+        let assignment = |run: &Run| Assignment {
+            claim: run.claim.clone(),
+            until: limits.get(&run.claim.partition).copied().into_iter().chain([run.to.offset]).min(),
+        };
         let mut reader = self.source.reader(rest.values().map(assignment).collect(), 1)?;
         let (mut read, mut heard) = (0, Instant::now());
         while !reader.is_finished() {
@@ -67,8 +78,13 @@ impl Lanes<'_> {
             guard: &Mutex::new(Guard::new(Some(ErrorLimit::Count(u64::MAX)), 0)),
             status: self.status,
             max_rows: usize::MAX,
+            least_rejects: if accepts_loss { 0 } else { unsettled.least_rejects(read) },
             needs_messages: (!keeps_messages).then_some(self.needs_messages),
         }
-        .store_all(&mut batch)
+        .store_all(&mut batch)?;
+        match ends.iter().find(|(partition, end)| limits.get(*partition).is_some_and(|limit| *limit < end.offset)) {
+            Some((partition, _)) => Err(Error::new(ErrorKind::Stale, format!("{partition} ends within the batch"))),
+            None => Ok(()),
+        }
     }
 }

@@ -9,21 +9,25 @@ use crate::mapping::Outcome;
 use crate::model::Type;
 use crate::sink::Step;
 
-pub(super) fn steps(prepared: &Prepared, batch: &Batch, range: Range<usize>) -> Vec<Step> {
+/// `cuts` are the rising ends of earlier offers that the database took.
+pub(super) fn steps(prepared: &Prepared, batch: &Batch, range: Range<usize>, cuts: &[usize]) -> Vec<Step> {
     let layout = &prepared.plan.layout;
-    let rows = batch.records[range].iter().filter(|record| record.is_row() && !record.is_duplicate);
+    let is_sent = |record: &Record| record.is_row() && !record.is_duplicate;
+    let rows = batch.records[range.clone()].iter().filter(|record| is_sent(record));
     let deletes = |record: &Record| record.outcome != Outcome::Row;
     if layout.match_fields.is_empty() {
         return vec![batch.step(rows, false)];
     }
     let is_plain =
         |field: &usize| prepared.plan.is_stored_as_is(*field) && !matches!(layout.fields[*field].ty, Type::Array(_));
-    // Only the database knows which such keys are equal, so their rows keep their order.
+    // Only the database knows which such keys are equal, so their rows keep their order. It refuses a
+    // statement with two equal keys, so what it took apart must stay apart.
     if !layout.match_fields.iter().all(is_plain) {
-        let rows: Vec<&Record> = rows.collect();
+        let rows = range.map(|index| (cuts.partition_point(|cut| *cut <= index), &batch.records[index]));
+        let rows: Vec<(usize, &Record)> = rows.filter(|(_, record)| is_sent(record)).collect();
         return rows
-            .chunk_by(|a, b| deletes(a) == deletes(b))
-            .map(|run| batch.step(run.iter().copied(), deletes(run[0])))
+            .chunk_by(|a, b| (a.0, deletes(a.1)) == (b.0, deletes(b.1)))
+            .map(|run| batch.step(run.iter().map(|(_, record)| *record), deletes(run[0].1)))
             .collect();
     }
     let (mut all_keys, mut key, mut keyed) = (Vec::new(), Vec::new(), Vec::new());

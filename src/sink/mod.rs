@@ -116,6 +116,14 @@ pub struct Unsettled {
     pub ends: Vec<(Partition, Position)>,
     /// `None` if some of its partitions have been moved since.
     pub messages: Option<u64>,
+    pub rejected: u64,
+}
+
+impl Unsettled {
+    /// How many rejects a repeat of so many messages must have.
+    pub fn least_rejects(&self, messages: u64) -> u64 {
+        if self.messages == Some(messages) { self.rejected } else { 0 }
+    }
 }
 
 /// The job's names as the database resolves them.
@@ -142,12 +150,21 @@ pub struct ClaimRequest {
     pub extent: Extent,
     /// The owner epoch last seen; `None` if the partition has no row yet.
     pub seen_epoch: Option<i64>,
+    /// The stored offset last seen.
+    pub seen_offset: Option<Offset>,
     /// Where to go on from, in place of the stored position. A partition with no row always has one.
     pub move_to: Option<Position>,
     /// The first offset that the move gives up for lost, and what to record about it.
     pub gap: Option<(Offset, String)>,
     /// The offsets that the move goes back over.
     pub repeats: Option<Range<Offset>>,
+}
+
+impl ClaimRequest {
+    /// The offset at which the partition must still be. A loader that has gone on has not lost what a gap gives up.
+    fn required_offset(&self) -> Option<Offset> {
+        self.seen_offset.filter(|_| self.gap.is_some())
+    }
 }
 
 /// What is fast for a sink.

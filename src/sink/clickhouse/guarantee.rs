@@ -22,7 +22,9 @@ pub(super) struct Guarantee {
     pub alterations: Vec<String>,
     problems: Vec<String>,
     /// Expressions that decide where a row of the output table goes, each with its name.
-    keys: Vec<(&'static str, String)>,
+    keys: Vec<(String, String)>,
+    /// The same of the tables that views fill, whose columns mostly come from the output table's namesakes.
+    view_keys: Vec<(String, String)>,
     sorting_key: String,
     visits: usize,
 }
@@ -44,7 +46,6 @@ impl Guarantee {
         cluster: Option<&str>,
         view: Option<&str>,
     ) -> Result<()> {
-        let is_output = view.is_none();
         self.visits += 1;
         let system = |table| {
             cluster
@@ -74,28 +75,17 @@ impl Guarantee {
                     let (_, arguments) = call(&definition);
                     let [cluster, database, name] = [0, 1, 2].map(|at| take_name(arguments.get(at).unwrap_or(&"")).0);
                     let (shard, key) = (Place { database, name }, arguments.get(3).unwrap_or(&""));
-                    if is_output {
-                        self.keys.push(("sharding key", (*key).to_owned()));
+                    self.note_key(connection, &system("columns"), place, view, ("sharding key", key))?;
+                    if view.is_none() {
                         self.shard = Some(shard.clone());
-                    } else if is_unsteady(key) {
-                        self.problems.push(format!("{place} has the sharding key {key}, which would send a repeated insert to other shards; shard it by a column"));
                     }
                     self.visit(connection, &shard, Some(&cluster), view)?;
                 }
                 "Null" if !names.is_empty() => {}
                 _ if engine.ends_with("MergeTree") => {
-                    match view {
-                        None => {
-                            self.keys.push(("partition key", partition_key));
-                            self.sorting_key = sorting_key.replace(" DESC", "");
-                        }
-                        Some(view) if is_left_to_chance(connection, &system("columns"), place, view)? || is_unsteady(&partition_key) => {
-                            self.problems.push(format!(
-                                "the partition key {partition_key} of {place} depends on the clock or on chance, so a repeated \
-                                insert could be stored twice; base it on a column that its view fills from the rows"
-                            ));
-                        }
-                        Some(_) => {}
+                    self.note_key(connection, &system("columns"), place, view, ("partition key", &partition_key))?;
+                    if view.is_none() {
+                        self.sorting_key = sorting_key.replace(" DESC", "");
                     }
                     let is_replicated = engine.starts_with("Replicated") || engine.starts_with("Shared");
                     let (setting, defaults) = match is_replicated {
@@ -128,6 +118,30 @@ impl Guarantee {
         Ok(())
     }
 
+    /// `columns` is the system table that describes `place`.
+    fn note_key(
+        &mut self,
+        connection: &Connection,
+        columns: &str,
+        place: &Place,
+        view: Option<&str>,
+        (what, key): (&str, &str),
+    ) -> Result<()> {
+        let named = (format!("{what} {key} of {place}"), key.to_owned());
+        match view {
+            None => self.keys.push(named),
+            Some(view) if is_unsteady(key) || is_left_to_chance(connection, columns, place, key, view)? => {
+                self.problems.push(format!(
+                    "the {} depends on the clock or on chance, so a repeated insert could be stored twice; \
+                    base it on a column that its view fills from the rows",
+                    named.0
+                ))
+            }
+            Some(_) => self.view_keys.push(named),
+        }
+        Ok(())
+    }
+
     /// A list of the output table's keys that are more than columns, and so may fail on a row.
     pub(super) fn computed_keys(&self) -> Option<String> {
         let keys = self.keys.iter().map(|(_, key)| key).chain([&self.sorting_key]).filter(|key| is_computed(key));
@@ -156,7 +170,7 @@ impl Guarantee {
     /// `sources` says of each column whether the server may compute it, and whether the loader draws it by chance.
     pub(super) fn unsteady_keys(&self, relation: &Relation, sources: &[(bool, bool)]) -> Vec<String> {
         let mut problems = Vec::new();
-        for (what, key) in &self.keys {
+        for (what, key) in self.keys.iter().chain(&self.view_keys) {
             let (mut expressions, mut seen) = (vec![key.as_str()], Vec::new());
             let mut is_random = false;
             while let Some(expression) = expressions.pop() {
@@ -171,7 +185,7 @@ impl Guarantee {
             }
             problems.extend(is_random.then(|| {
                 format!(
-                    "the {what} {key} depends on the clock or on chance, so a repeated insert could be stored twice; \
+                    "the {what} depends on the clock or on chance, so a repeated insert could be stored twice; \
                 base it on a column that a mapping fills from the message, or with now(), which is fixed for each batch"
                 )
             }));

@@ -12,6 +12,8 @@ pub(super) struct Intent {
     pub token: String,
     /// It is not in the journal yet, so no part of it can be in the table.
     pub is_new: bool,
+    /// It is in the journal, but with fewer rejects.
+    pub has_more_rejects: bool,
 }
 
 /// The row under which a job's replays are noted. No topic has this name.
@@ -26,12 +28,18 @@ impl Intent {
         // Nobody can make this token again, whatever becomes of the topic or the offsets.
         let token = uuid::Uuid::new_v4().simple().to_string();
         let read = ledger.counters.iter().find(|(name, _)| name == "read");
+        let (messages, partitions) = match &ledger.replayed {
+            Some(places) => (places.len() as u64, 1),
+            None => (read.map_or(0, |(_, count)| *count as u64), ledger.advances.len()),
+        };
+        let rejected = ledger.rejects.len() as u64;
         let pending = |to| Pending {
             token: token.clone(),
             mapping: mapping.to_owned(),
             started: ledger.started,
-            messages: read.map_or(0, |(_, count)| *count as u64),
-            partitions: ledger.advances.len(),
+            messages,
+            rejected,
+            partitions,
             to,
             places: ledger.replayed.clone().unwrap_or_default(),
         };
@@ -53,7 +61,11 @@ impl Intent {
         }
         let mut tokens = rows.iter().filter_map(|row| Some(&row.pending.as_ref()?.token));
         let used = tokens.next().filter(|first| tokens.all(|other| other == *first)).ok_or_else(moved)?.clone();
-        Ok(Self { rows, is_new: used == token, token: used })
+        let mut has_more_rejects = false;
+        for pending in rows.iter_mut().filter_map(|row| row.pending.as_mut()).filter(|it| it.rejected < rejected) {
+            (pending.rejected, has_more_rejects) = (rejected, true);
+        }
+        Ok(Self { rows, is_new: used == token, has_more_rejects, token: used })
     }
 
     pub(super) fn fulfilled(mut self) -> Vec<Row> {

@@ -5,6 +5,7 @@
 //! each whose is there. That is the compare-and-set which the server itself lacks.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 use md5::{Digest, Md5};
@@ -14,7 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::catalog::fingerprint_sql;
 use super::connection::Connection;
 use super::schema::{Books, FORMAT_VERSION};
-use crate::model::{Error, ErrorKind, Partition, Position, Result};
+use crate::model::{Error, ErrorKind, Offset, Partition, Position, Result};
 use crate::sink::RejectPlace;
 
 /// A token outlives its rows if they are deleted, or if the server dies between the two.
@@ -40,6 +41,9 @@ pub(super) struct Row {
     pub generation: i64,
     #[serde(serialize_with = "to_text", deserialize_with = "from_text")]
     pub pending: Option<Pending>,
+    /// The offsets that a reset went back over, until their rejects are removed.
+    #[serde(serialize_with = "to_text", deserialize_with = "from_text")]
+    pub repeats: Vec<Range<Offset>>,
     entry_id: String,
     version: u64,
     format_version: u8,
@@ -52,8 +56,9 @@ pub(super) struct Pending {
     /// Stands for all of the config that decides what a message's row is.
     pub mapping: String,
     pub started: DateTime<Utc>,
-    /// These two are of the whole batch.
+    /// These three are of the whole batch. A replay counts its rejects' rows as messages.
     pub messages: u64,
+    pub rejected: u64,
     pub partitions: usize,
     pub to: Position,
     /// In a replay, the rejects that the batch is made of.
@@ -123,6 +128,7 @@ impl Journal {
             owner_epoch: 0,
             generation: 0,
             pending: None,
+            repeats: Vec::new(),
             entry_id: String::new(),
             version: 0,
             format_version: FORMAT_VERSION,

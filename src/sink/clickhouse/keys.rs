@@ -1,4 +1,4 @@
-//! The table of de-duplication keys. A job has one writer, so none can be contended.
+//! The table of de-duplication keys. A load has one writer, and nothing else guards a key.
 //!
 //! A row also has its batch's token and the times before that batch, so that a repeat of the batch is judged as it was.
 

@@ -13,6 +13,7 @@ use super::guarantee::Guarantee;
 use super::journal::Journal;
 use super::kind::Kind;
 use super::oracle::ClickHouseOracle;
+use super::overtaking::OpenBatches;
 use super::schema::Books;
 use super::sql::{Place, column, list, literal, take_name};
 use super::trial::TrialTable;
@@ -41,6 +42,7 @@ pub(super) struct TableLoader {
     pub targets: Vec<Target>,
     /// Each part that an insert makes takes a place in the window, and so do the other writers'.
     pub partition_limit: u64,
+    pub open_batches: OpenBatches,
     pub trial_table: TrialTable,
     writers: usize,
     is_native: bool,
@@ -89,6 +91,7 @@ impl TableLoader {
             fingerprint: relation.fingerprint,
             hides_values: layout.hides_values,
             partition_limit: guarantee.window.map_or(0, |window| (window / 2 / sink.writers as u64).max(1)),
+            open_batches: OpenBatches::default(),
             trial_table: TrialTable::default(),
             writers: sink.writers,
             is_native: targets.iter().all(|target| native::can_hold(&target.kind)),

@@ -17,6 +17,7 @@ mod loader;
 mod native;
 mod offsets;
 mod oracle;
+mod overtaking;
 mod rejects;
 mod schema;
 mod sql;
@@ -194,7 +195,7 @@ impl Sink for ClickHouse {
         rejects::record_gaps(connection, books, requests)?;
         *self.journal() =
             offsets::take_over(connection, books, &self.mapping, |it| offsets::claimed_rows(it, owner, requests))?;
-        rejects::forget_repeated(connection, books, requests)?;
+        rejects::forget_repeated(connection, books, &mut self.journal())?;
         Ok(offsets::claims(&self.journal(), requests))
     }
 

@@ -79,19 +79,22 @@ pub(super) fn take_over(
 
 /// A partition that is moved gives up its part in an unsettled batch, unless it only loses the start of that.
 pub(super) fn claimed_rows(journal: &Journal, owner: &str, requests: &[&ClaimRequest]) -> Result<Vec<Row>> {
-    let claimed = |ClaimRequest { extent, seen_epoch, move_to, gap, .. }: &&ClaimRequest| {
+    let claimed = |request @ ClaimRequest { extent, seen_epoch, move_to, gap, repeats, .. }: &&ClaimRequest| {
         let stored = journal.rows.get(&extent.partition);
         let position = move_to.or(stored.map(|row| row.position));
         let position = position
             .filter(|_| stored.map(|row| row.owner_epoch) == *seen_epoch)
+            .filter(|_| request.required_offset().is_none_or(|it| stored.is_some_and(|row| row.position.offset == it)))
             .ok_or_else(|| Error::new(ErrorKind::Stale, "another loader claimed the partitions at the same moment"))?;
         let mut row = stored.cloned().unwrap_or_else(|| journal.new_row(&extent.partition, position));
+        let is_same_log = (&row.cluster_id, &row.topic_id) == (&extent.cluster_id, &extent.topic_id);
         if move_to.is_some() && stored.is_some() {
-            let is_same_log = (&row.cluster_id, &row.topic_id) == (&extent.cluster_id, &extent.topic_id);
             let skips = gap.is_some() && is_same_log && row.position.offset < position.offset;
             row.pending = row.pending.filter(|pending| skips && position.offset < pending.to.offset);
             (row.position, row.generation) = (position, row.generation + 1);
         }
+        row.repeats.retain(|_| is_same_log);
+        row.repeats.extend(repeats.clone());
         (row.owner, row.owner_epoch) = (owner.to_owned(), row.owner_epoch + 1);
         (row.cluster_id, row.topic_id) = (extent.cluster_id.clone(), extent.topic_id.clone());
         row.latest_offset = extent.end().unwrap_or(position.offset).to_string();
@@ -118,6 +121,7 @@ pub(super) fn unsettled(journal: &Journal) -> Vec<Unsettled> {
     let batch = |(pending, ends): (&super::journal::Pending, Vec<_>)| Unsettled {
         started: pending.started,
         messages: (ends.len() == pending.partitions).then_some(pending.messages),
+        rejected: pending.rejected,
         ends,
     };
     batches.into_values().map(batch).collect()

@@ -6,9 +6,10 @@ use chrono::{DateTime, Utc};
 
 use super::connection::Connection;
 use super::encode::{put_bytes, put_length};
+use super::journal::Journal;
 use super::schema::{Books, FORMAT_VERSION, if_allowed};
 use super::sql::{list, literal};
-use crate::model::{Error, ErrorKind, Offset, OwnedMessage, Partition, Reject, Result};
+use crate::model::{Error, ErrorKind, Offset, OwnedMessage, PACKED, Partition, Reject, Result};
 use crate::sink::rejects::{GAP, Kept};
 use crate::sink::{ClaimRequest, RejectPlace, StoredReject};
 
@@ -77,13 +78,14 @@ pub(super) fn record_gaps(connection: &Connection, books: &Books, requests: &[&C
 }
 
 /// Messages that a reset goes back over are judged anew. A reject left of one would be replayed twice.
-pub(super) fn forget_repeated(connection: &Connection, books: &Books, requests: &[&ClaimRequest]) -> Result<()> {
-    let repeats: Vec<_> = requests.iter().filter_map(|it| Some((&it.extent.partition, it.repeats.as_ref()?))).collect();
-    if repeats.is_empty() {
+pub(super) fn forget_repeated(connection: &Connection, books: &Books, journal: &mut Journal) -> Result<()> {
+    let mut rows: Vec<_> = journal.rows.values().filter(|row| !row.repeats.is_empty()).cloned().collect();
+    if rows.is_empty() {
         return Ok(());
     }
-    let ranges = list(repeats.iter().map(|(partition, range)| {
-        let texts = [partition.topic.clone(), partition.id.clone(), range.start.to_string(), range.end.to_string()];
+    let repeats = rows.iter().flat_map(|row| row.repeats.iter().map(move |range| (row, range)));
+    let ranges = list(repeats.map(|(row, range)| {
+        let texts = [row.topic.clone(), row.partition_id.clone(), range.start.to_string(), range.end.to_string()];
         format!("({})", list(texts.map(|text| literal(&text))))
     }));
     let [offset, start, end] = ["message_offset", "r.3", "r.4"].map(in_order);
@@ -98,7 +100,9 @@ pub(super) fn forget_repeated(connection: &Connection, books: &Books, requests: 
         books.of_job()
     );
     let forgotten = connection.rows::<[String; 1]>(&sql).and_then(|ids| remove(connection, books, ids.as_flattened()));
-    if_allowed(forgotten).map(drop)
+    if_allowed(forgotten)?;
+    rows.iter_mut().for_each(|row| row.repeats.clear());
+    journal.go_on(connection, rows).map(drop)
 }
 
 pub(super) fn count(connection: &Connection, books: &Books) -> Result<Option<i64>> {
@@ -114,7 +118,8 @@ pub(super) fn places(
 ) -> Result<VecDeque<(Vec<RejectPlace>, i64)>> {
     let sql = format!(
         "SELECT groupArray(toString(id)), max(length(ifNull(payload, ''))) FROM {}
-        WHERE {} AND rejected_at < fromUnixTimestamp64Micro(toInt64({})) AND NOT startsWith(reason, '{GAP}') AND format_version <= {FORMAT_VERSION}
+        WHERE {} AND rejected_at < fromUnixTimestamp64Micro(toInt64({})) AND NOT startsWith(reason, '{GAP}')
+            AND NOT startsWith(reason, '{PACKED}') AND format_version <= {FORMAT_VERSION}
         GROUP BY topic, partition_id, message_offset, part, message_time, MD5(payload) ORDER BY topic, partition_id, {}, part",
         books.rejects,
         books.of_job(),

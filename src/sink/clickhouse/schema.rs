@@ -74,7 +74,8 @@ impl Books {
                 &format!(
                     "{JOB_COLUMNS}, partition_id String, committed_offset String, latest_offset String, \
                     batch_start Nullable(DateTime64(6, 'UTC')), batch_end Nullable(DateTime64(6, 'UTC')), cluster_id String, topic_id String, \
-                    position String, owner String, owner_epoch Int64, generation Int64, pending String, entry_id String, version UInt64"
+                    position String, owner String, owner_epoch Int64, generation Int64, pending String, repeats String, \
+                    entry_id String, version UInt64"
                 ),
                 "ReplacingMergeTree(version) ORDER BY (consumer_group, output_table, topic, partition_id)",
                 "SELECT, INSERT",

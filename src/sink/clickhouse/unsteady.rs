@@ -16,16 +16,20 @@ pub(super) fn is_unsteady(expression: &str) -> bool {
     names_in(expression).iter().any(is_unsteady_call)
 }
 
-/// Whether the view leaves a column of the table's partition key to an unsteady default, or fills it unsteadily.
-pub(super) fn is_left_to_chance(connection: &Connection, columns: &str, place: &Place, view: &str) -> Result<bool> {
-    let sql = format!(
-        "SELECT name, default_expression FROM {columns} WHERE is_in_partition_key AND {}",
-        place.condition("table")
-    );
-    let named = names_in(view);
+/// Whether the view leaves a column of the table's `key` to an unsteady default, or fills it unsteadily.
+pub(super) fn is_left_to_chance(
+    connection: &Connection,
+    columns: &str,
+    place: &Place,
+    key: &str,
+    view: &str,
+) -> Result<bool> {
+    let sql = format!("SELECT name, default_expression FROM {columns} WHERE {}", place.condition("table"));
+    let (named, in_key) = (names_in(view), names_in(key));
     let is_unfilled = |column: &str| named.iter().all(|(name, _)| name != column);
     let by_chance = |(name, default): &(String, String)| {
-        is_unsteady(default) && is_unfilled(name) || is_filled_unsteadily(name, view)
+        in_key.iter().any(|(it, _)| it == name)
+            && (is_unsteady(default) && is_unfilled(name) || is_filled_unsteadily(name, view))
     };
     Ok(connection.rows(&sql)?.iter().any(by_chance))
 }

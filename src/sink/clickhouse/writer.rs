@@ -2,7 +2,7 @@
 //!
 //! Every step can be repeated, so whoever finds the intent finishes the batch by doing them all again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use serde_json::json;
@@ -25,11 +25,13 @@ pub(super) struct ClickHouseWriter {
     keys: Vec<Vec<u8>>,
     /// The times of the keys that the last look-up found.
     seen: HashMap<Vec<u8>, Vec<i64>>,
+    /// The tokens of the batches that were open when this writer began its last.
+    overtaken: HashSet<String>,
 }
 
 impl ClickHouseWriter {
     pub(super) fn new(connection: Connection, loader: Arc<TableLoader>) -> Self {
-        Self { connection, loader, rows: None, keys: Vec::new(), seen: HashMap::new() }
+        Self { connection, loader, rows: None, keys: Vec::new(), seen: HashMap::new(), overtaken: HashSet::new() }
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -85,6 +87,38 @@ impl ClickHouseWriter {
         })
     }
 
+    fn store(&self, intent: Intent, rows: Option<Body>, keys: &[Vec<u8>], ledger: &Ledger<'_>) -> Result<()> {
+        let loader = &self.loader;
+        let is_idle = ledger.replayed.is_none() && ledger.counters.iter().all(|(_, count)| *count == 0);
+        if intent.is_new
+            && !is_idle
+            && self.journal().go_on(&self.connection, intent.rows.clone())? != loader.fingerprint
+        {
+            self.journal().go_on(&self.connection, intent.withdrawn())?;
+            return Err(Error::new(ErrorKind::Stale, format!("table {} has changed", loader.books.output)));
+        }
+        if intent.has_more_rejects {
+            self.journal().go_on(&self.connection, intent.rows.clone())?;
+        }
+        if let Some(body) = rows
+            && let Err(error) = self.insert(&body, &intent.token)
+        {
+            let (error, stored_nothing) = self.diagnose(error, &body)?;
+            if stored_nothing && intent.is_new {
+                self.journal().go_on(&self.connection, intent.withdrawn())?;
+            }
+            return Err(error);
+        }
+        rejects::store(&self.connection, &loader.books, &intent.token, &ledger.rejects, loader.hides_values)?;
+        self.store_counters(ledger, &intent.token)?;
+        if let Some(table) = &loader.books.keys {
+            keys::store(&self.connection, table, &intent.token, keys)?;
+        }
+        // This changes what a repeat is made of, so all that it could add comes before.
+        rejects::remove(&self.connection, &loader.books, ledger.replayed.as_deref().unwrap_or_default())?;
+        self.journal().go_on(&self.connection, intent.fulfilled()).map(drop)
+    }
+
     fn store_counters(&self, ledger: &Ledger<'_>, token: &str) -> Result<()> {
         let books = &self.loader.books;
         let topic = ledger.advances.first().map(|(advance, _)| &advance.claim.partition.topic);
@@ -123,31 +157,10 @@ impl Writer for ClickHouseWriter {
     fn commit(&mut self, ledger: Ledger<'_>) -> Result<()> {
         let (loader, rows, keys) = (self.loader.clone(), self.rows.take(), std::mem::take(&mut self.keys));
         let intent = Intent::of(&self.journal(), &ledger, &loader.mapping)?;
-        let is_idle = ledger.replayed.is_none() && ledger.counters.iter().all(|(_, count)| *count == 0);
-        if intent.is_new
-            && !is_idle
-            && self.journal().go_on(&self.connection, intent.rows.clone())? != loader.fingerprint
-        {
-            self.journal().go_on(&self.connection, intent.withdrawn())?;
-            return Err(Error::new(ErrorKind::Stale, format!("table {} has changed", loader.books.output)));
-        }
-        if let Some(body) = rows
-            && let Err(error) = self.insert(&body, &intent.token)
-        {
-            let (error, stored_nothing) = self.diagnose(error, &body)?;
-            if stored_nothing && intent.is_new {
-                self.journal().go_on(&self.connection, intent.withdrawn())?;
-            }
-            return Err(error);
-        }
-        rejects::store(&self.connection, &loader.books, &intent.token, &ledger.rejects, loader.hides_values)?;
-        self.store_counters(&ledger, &intent.token)?;
-        if let Some(table) = &loader.books.keys {
-            keys::store(&self.connection, table, &intent.token, &keys)?;
-        }
-        // This changes what a repeat is made of, so all that it could add comes before.
-        rejects::remove(&self.connection, &loader.books, ledger.replayed.as_deref().unwrap_or_default())?;
-        self.journal().go_on(&self.connection, intent.fulfilled()).map(drop)
+        let (token, mut overtaken) = (intent.token.clone(), std::mem::take(&mut self.overtaken));
+        let outcome = loader.open_batches.in_turn(&token, &mut overtaken, || self.store(intent, rows, &keys, &ledger));
+        self.overtaken = overtaken;
+        outcome
     }
 
     fn roll_back(&mut self) -> Result<()> {

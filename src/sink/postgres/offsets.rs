@@ -133,15 +133,16 @@ pub(super) fn claim(
     requests: &[&ClaimRequest],
 ) -> Result<Vec<Claim>> {
     create_rows(connection, books, requests)?;
-    let values = by_partition(requests.iter().map(|ClaimRequest { extent, seen_epoch, move_to, .. }| {
-        let others = json!({"epoch": seen_epoch.unwrap_or(0), "end": extent.end(), "cluster": extent.cluster_id, "topic": extent.topic_id});
+    let values = by_partition(requests.iter().map(|request @ ClaimRequest { extent, seen_epoch, move_to, .. }| {
+        let others = json!({"epoch": seen_epoch.unwrap_or(0), "from": request.required_offset(), "end": extent.end(), "cluster": extent.cluster_id, "topic": extent.topic_id});
         (&extent.partition, position_values(seen_epoch.and(*move_to), others))
     }));
-    let [epoch, to, end, cluster, topic] = ["epoch", "committed_offset", "end", "cluster", "topic"].map(given);
+    let [epoch, from, to, end, cluster, topic] =
+        ["epoch", "from", "committed_offset", "end", "cluster", "topic"].map(given);
     let sql = format!(
         "UPDATE {} SET owner = $4, owner_epoch = owner_epoch + 1, cluster_id = {cluster}, topic_id = {topic}, latest_offset = {end}::numeric,
             {}, generation = generation + ({to} IS NOT NULL)::int
-        WHERE {OF_JOB} AND owner_epoch = {epoch}::bigint RETURNING {}",
+        WHERE {OF_JOB} AND owner_epoch = {epoch}::bigint AND committed_offset = coalesce({from}::numeric, committed_offset) RETURNING {}",
         books.offsets, set_position(books), claim_columns(books)
     );
     connection.execute(&abandoned::begin(&books.job_id, books.version))?;

@@ -10,7 +10,7 @@ use super::connection::{self, Connection};
 use super::encode::put_value;
 use super::offsets::offset_in;
 use super::schema::{Books, FORMAT_VERSION, OF_JOB};
-use crate::model::{Error, ErrorKind, Offset, OwnedMessage, Partition, Reject, Result, Type, Value};
+use crate::model::{Error, ErrorKind, Offset, OwnedMessage, PACKED, Partition, Reject, Result, Type, Value};
 use crate::sink::rejects::{self, GAP, Kept};
 use crate::sink::{ClaimRequest, RejectPlace, StoredReject};
 
@@ -65,7 +65,8 @@ pub(super) fn places(
 ) -> Result<VecDeque<(Vec<RejectPlace>, i64)>> {
     let sql = format!(
         "SELECT array_agg(ctid::text || ' ' || xmin::text), max(coalesce(octet_length(payload), 0))::bigint FROM {}
-        WHERE {OF_JOB} AND topic = ANY ($3) AND rejected_at < $4 AND reason NOT LIKE '{GAP}%' AND format_version <= {FORMAT_VERSION}
+        WHERE {OF_JOB} AND topic = ANY ($3) AND rejected_at < $4 AND reason NOT LIKE '{GAP}%' AND reason NOT LIKE '{PACKED}%'
+            AND format_version <= {FORMAT_VERSION}
         GROUP BY topic, partition_id, message_offset, part, message_time, md5(payload) ORDER BY topic, partition_id, message_offset, part",
         books.rejects
     );

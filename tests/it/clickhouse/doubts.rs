@@ -3,7 +3,10 @@
 use nix::sys::signal::Signal;
 
 use super::{ROWS_INSERT, job_after, job_with};
-use crate::harness::{Database, Job, Mishap, Proxy, Service, Topic, ids};
+use crate::harness::{Database, Job, Mishap, Proxy, Service, Target, Topic, ids};
+
+/// Only the request that inserts rejects has these words.
+const REJECTS_INSERT: &str = "message_key%2C";
 
 #[test]
 fn an_insert_that_arrives_nearly_a_window_late_is_dropped() {
@@ -139,4 +142,65 @@ fn a_batch_is_settled_once_across_a_restart_of_the_server() {
     load.wait_until("the rows are in", || job.db.count("events") >= 20);
     load.stop(Signal::SIGTERM).succeeds();
     job.assert_ids_in("events", 20);
+}
+
+#[test]
+fn a_reject_of_an_unsettled_batch_is_not_lost_to_a_table_that_now_takes_it() {
+    let widen = ["MODIFY COLUMN id Int32", "MODIFY COLUMN id Int8"];
+    let loosen = ["DROP CONSTRAINT small", "ADD CONSTRAINT small CHECK id < 100"];
+    for (columns, [change, undo]) in [("id Int8", widen), ("id Int32, CONSTRAINT small CHECK id < 100", loosen)] {
+        let mut job = job_with(columns);
+        job.topic.send(ids(0..3).chain(ids(500..501)));
+        job.leave_unsettled_at(REJECTS_INSERT, Mishap::Hold);
+        job.db.execute(&format!("ALTER TABLE events {change}"));
+        job.try_load().exits(4).logs("had 1 reject(s)").logs("Undo the change");
+        job.db.execute(&format!("ALTER TABLE events {undo}"));
+        job.load();
+        job.db.execute(&format!("ALTER TABLE events {change}"));
+        job.run(&["replay"]).succeeds();
+        assert_eq!(job.events("id"), ["0", "1", "2", "500"]);
+    }
+}
+
+#[test]
+fn two_writers_batches_that_are_unsettled_together_are_each_settled_once() {
+    for mishap in [Mishap::Hold, Mishap::SwallowReply] {
+        let mut job = Target::ClickHouse.job(2);
+        job.create_table("id Int32");
+        job.topic.send(ids(0..20));
+        let (direct, proxy) = (job.db.url(), Proxy::before_database(&mut job));
+        [mishap, Mishap::SwallowReply].into_iter().rev().for_each(|mishap| proxy.lay_trap(ROWS_INSERT, mishap));
+        let arriving = if mishap == Mishap::Hold { 10 } else { 20 };
+        job.start(&["load"]).wait_until("both are struck", || proxy.is_sprung() && job.db.count("events") == arriving);
+        assert_eq!(job.set("dgkafka.url", direct).try_load().succeeds().stderr.matches("settling").count(), 2);
+        job.assert_ids_in("events", 20);
+    }
+}
+
+#[test]
+fn one_writer_does_not_push_the_others_token_out_of_the_window() {
+    let mut job = Target::ClickHouse.job(2);
+    job.db.execute(
+        "CREATE TABLE events (id Int32) PARTITION BY id % 40 ORDER BY id SETTINGS non_replicated_deduplication_window = 100",
+    );
+    job.set("kafka.commit.max_row", 20).setup();
+    let proxy = Proxy::before_database(&mut job);
+    proxy.lay_trap(ROWS_INSERT, Mishap::SwallowReply);
+    job.topic.send(ids(0..800));
+    job.try_load().succeeds().logs("has not answered");
+    job.assert_ids_in("events", 800);
+}
+
+#[test]
+fn a_reset_that_is_cut_short_leaves_no_reject_to_be_replayed_twice() {
+    let mut job = job_with("id Int8");
+    job.topic.send(ids(500..501));
+    job.load();
+    job.db.execute("ALTER TABLE events MODIFY COLUMN id Int32");
+    let (direct, proxy) = (job.db.url(), Proxy::before_database(&mut job));
+    proxy.lay_trap("last_gap", Mishap::Hold);
+    job.start(&["load", "--force-reset-earliest"]).wait_until("it has moved the offsets", || proxy.is_sprung());
+    assert_eq!(job.set("dgkafka.url", direct).load().loaded, 1);
+    job.run(&["replay"]).succeeds();
+    assert_eq!(job.events("id"), ["500"]);
 }

@@ -5,7 +5,7 @@ CREATE TABLE kafka_offset_summary (
     committed_offset String, latest_offset String,
     batch_start Nullable(DateTime64(6, 'UTC')), batch_end Nullable(DateTime64(6, 'UTC')),
     cluster_id String, topic_id String, position String, owner String, owner_epoch Int64, generation Int64,
-    pending String, entry_id String, version UInt64, format_version UInt8 DEFAULT 1
+    pending String, repeats String, entry_id String, version UInt64, format_version UInt8 DEFAULT 1
 ) ENGINE = ReplacingMergeTree(version) ORDER BY (consumer_group, output_table, topic, partition_id)
 SETTINGS non_replicated_deduplication_window = 10000, old_parts_lifetime = 30;
 CREATE TABLE kafka_offset_summary_counters (
@@ -35,8 +35,8 @@ INSERT INTO kafka_offset_summary SELECT 'stored', '{database}.events', '{topic}'
     '2024-03-01 00:00:00', '2024-03-01 00:00:01', '', '', '{"offset":3,"leader_epoch":0}', 'an earlier run', 2, 0,
     concat('{"token":"43af438fa98f4564a13aa546f2b7c5d3","mapping":"',
         lower(hex(MD5($$[[["{topic}"],"json",false,[["jdata","json",false]]],[[["id"],"(jdata->>'id')::int"]],false,[],[],[["id"],3600]]$$))),
-        '","started":"2024-03-01T00:00:02Z","messages":2,"partitions":1,"to":{"offset":5,"leader_epoch":0}}'),
-    '6412c806803042fe9cde5e4118bf2529', 7, 1;
+        '","started":"2024-03-01T00:00:02Z","messages":2,"rejected":0,"partitions":1,"to":{"offset":5,"leader_epoch":0}}'),
+    '[]', '6412c806803042fe9cde5e4118bf2529', 7, 1;
 INSERT INTO kafka_offset_summary_counters (consumer_group, output_table, topic, name, value) VALUES
     ('stored', '{database}.events', '{topic}', 'read', 3),
     ('stored', '{database}.events', '{topic}', 'loaded', 2),

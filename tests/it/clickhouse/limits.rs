@@ -1,9 +1,11 @@
 //! The server's limits on parts and partitions, and the tables that spread rows further.
 
+use std::time::{Duration, Instant};
+
 use nix::sys::signal::Signal;
 
 use super::{job_after, job_with};
-use crate::harness::{Database, Job, Mishap, Service, Target, Topic, ids};
+use crate::harness::{Database, Job, Mishap, Sender, Service, Target, Topic, ids};
 
 #[test]
 fn each_of_the_two_writers_covers_all_its_partitions_with_one_insert() {
@@ -121,4 +123,20 @@ fn a_distributed_table_takes_a_repeated_batch_once_and_rejects_what_its_shard_re
     job.load();
     job.assert_ids_in("shard", 20);
     assert_eq!(job.totals(["loaded", "rejected"]), [20, 1]);
+}
+
+#[test]
+fn a_trickle_makes_about_one_insert_a_second() {
+    let job = Target::ClickHouse.job(4);
+    job.create_table("id Int32");
+    job.db.execute("SYSTEM STOP MERGES events");
+    let (mut load, sender) = (job.start(&["load"]), Sender::new(&job.topic, &[]));
+    let (started, mut sent) = (Instant::now(), 0);
+    load.wait_until("there are six parts", || {
+        sender.send(ids(sent..sent + 4));
+        sent += 4;
+        job.db.row("SELECT uniqExact(_part) >= 6 FROM events") == "1"
+    });
+    // A slow machine only makes it later.
+    assert!(started.elapsed() > Duration::from_secs(5));
 }

@@ -39,8 +39,13 @@ impl<F: Feed> Job<F> {
     /// Kills a load at its first insert of rows: before it for `Hold`, after it for `SwallowReply`.
     #[track_caller]
     pub(crate) fn leave_unsettled(&mut self, mishap: Mishap) {
+        self.leave_unsettled_at(ROWS_INSERT, mishap);
+    }
+
+    #[track_caller]
+    fn leave_unsettled_at(&mut self, words: &'static str, mishap: Mishap) {
         let (direct, proxy) = (self.db.url(), Proxy::before_database(self));
-        proxy.lay_trap(ROWS_INSERT, mishap);
+        proxy.lay_trap(words, mishap);
         let is_struck = || if mishap == Mishap::Hold { proxy.is_sprung() } else { proxy.has_swallowed_a_reply() };
         self.start(&["load"]).wait_until("the insert is struck", is_struck);
         self.set("dgkafka.url", direct);

@@ -142,3 +142,28 @@ fn a_partition_key_of_a_views_table_that_depends_on_the_clock_is_refused() {
     select("id + rand() % 1 AS id, toDateTime(events.id) AS seen FROM events WHERE now() > 0");
     job.setup();
 }
+
+#[test]
+fn a_views_key_on_a_column_that_is_drawn_by_chance_is_refused() {
+    let (copies, view) = (
+        "CREATE TABLE copies (id Int32, k UUID) PARTITION BY k ORDER BY id WINDOW",
+        "CREATE MATERIALIZED VIEW copying TO copies AS SELECT",
+    );
+    let with_default = |default: &str| {
+        job_after(&[
+            &format!("CREATE TABLE events (id Int32, k UUID {default}) ORDER BY id WINDOW"),
+            copies,
+            &format!("{view} id, k FROM events"),
+        ])
+    };
+    assert_refused(&with_default("DEFAULT generateUUIDv4()"), &["partition key", "copies"]);
+    assert_refused(with_default("").map("k", "gen_random_uuid()"), &["partition key", "copies"]);
+    with_default("").setup();
+    let sharded = job_after(&[
+        "CREATE TABLE events (id Int32) ORDER BY id WINDOW",
+        "CREATE TABLE shard (id Int32, k UInt32 DEFAULT rand()) ORDER BY id WINDOW",
+        "CREATE TABLE copies AS shard ENGINE Distributed(two_shards, currentDatabase(), shard, k)",
+        &format!("{view} id FROM events"),
+    ]);
+    assert_refused(&sharded, &["sharding key", "copies"]);
+}

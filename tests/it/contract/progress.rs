@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use crate::harness::{Job, Target, ids, unique_name};
+use crate::harness::{Job, Mishap, Proxy, Target, ids, unique_name};
 
 on_each_target!(
     a_load_goes_on_where_the_last_one_ended,
@@ -10,6 +10,7 @@ on_each_target!(
     each_forced_reset_loads_the_very_same_messages_again,
     a_recreated_topic_stops_the_load_and_is_then_loaded_even_if_it_has_the_same_messages,
     retention_stops_the_load_until_the_gap_is_accepted,
+    skipping_a_gap_does_not_go_back_over_what_another_loader_has_stored_meanwhile,
     two_jobs_load_equal_messages_into_one_table,
     a_missing_table_stops_the_load_and_rejects_nothing,
     a_table_may_gain_and_widen_columns_under_a_load_but_not_lose_a_mapped_one,
@@ -78,6 +79,31 @@ fn retention_stops_the_load_until_the_gap_is_accepted(target: Target) {
     job.run(&["load", "--quit-at-eof", "--skip-lost"]).succeeds();
     assert_eq!(job.events("id"), ["0", "1", "5", "6"]);
     assert_eq!(job.rejects("message_offset, payload"), ["2|NULL"]);
+}
+
+fn skipping_a_gap_does_not_go_back_over_what_another_loader_has_stored_meanwhile(target: Target) {
+    let mut job = job_with_ids(target, 1, 10);
+    job.topic.send(ids(10..30));
+    let [rows, claim] = match target {
+        Target::Postgres => ["FROM STDIN", "owner_epoch + 1"],
+        Target::ClickHouse => ["query_id=", "message_key%2C"],
+    };
+    let held = |job: &mut Job, words, arguments: &[&str]| {
+        let proxy = Proxy::before_database(job);
+        proxy.lay_trap(words, Mishap::Hold);
+        let mut load = job.start(arguments);
+        load.wait_until("it is held", || proxy.is_sprung());
+        (proxy, load)
+    };
+    let (before_first, mut first) = held(&mut job, rows, &["load"]);
+    job.topic.delete_before(0, 20);
+    let (before_second, second) = held(&mut job, claim, &["load", "--quit-at-eof", "--skip-lost"]);
+    before_first.release();
+    let stored = "SELECT max(committed_offset::int) FROM kafka_offset_summary";
+    first.wait_until("it has stored its batch", || job.db.row(stored) == "30");
+    before_second.release();
+    second.finish().succeeds();
+    assert_eq!(rows_and_ids(&job), "30|30");
 }
 
 fn two_jobs_load_equal_messages_into_one_table(target: Target) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use nix::sys::signal::Signal;
 
 use super::numbered::job_on;
-use crate::harness::{Job, Sender, Service, ids, wait_until};
+use crate::harness::{Job, Mishap, Sender, Service, Target, Topic, ids, unique_name, wait_until};
 
 struct Case {
     job: Job,
@@ -79,4 +79,30 @@ fn a_truncated_log_stops_the_load_also_when_it_has_grown_again() {
     // A new leader alone is no alarm.
     whole.job.try_load().succeeds().never_shows("WARN");
     whole.job.assert_each_once(50);
+}
+
+#[test]
+fn a_truncated_log_stops_the_settling_of_a_batch() {
+    let (kafka, brokers) = Service::kafka();
+    let [within, before] = [true, false].map(|is_cut_within| {
+        let job = Job::of(Target::ClickHouse.database(), Topic::create(&brokers, &unique_name(), 1, &[]));
+        job.create_table("id int");
+        let mut case = Case::new(&kafka, job, false);
+        if is_cut_within {
+            case.kept = (fs::metadata(&case.segment).unwrap().len(), 20);
+        }
+        case.job.topic.send(ids(100..105));
+        case.job.leave_unsettled(Mishap::Hold);
+        case
+    });
+    kafka.stop();
+    [&within, &before].into_iter().for_each(Case::cut);
+    kafka.start();
+    before.grow();
+    for (case, words, rows) in [(within, "had 5 messages", 20), (before, "has grown again", 50)] {
+        case.job.try_load().exits(5).logs(words).logs("--skip-lost");
+        case.job.run(&["load", "--quit-at-eof", "--skip-lost"]).succeeds();
+        case.job.load();
+        assert_eq!(case.job.db.row("SELECT count(), uniqExact(id) FROM events"), format!("{rows}|{rows}"));
+    }
 }

@@ -131,3 +131,15 @@ fn replay_finds_one_message_of_a_record_again() {
     job.run(&["replay"]).succeeds().prints("Replayed 1 rejects: 1 loaded");
     assert_eq!(job.events("id"), ["1", "2", "70000"]);
 }
+
+#[test]
+fn replay_does_not_take_packed_bytes_for_a_message() {
+    for target in [Target::Postgres, Target::ClickHouse] {
+        let mut job = job(target);
+        job.set("kinesis.input.format", "binary").map("data", "data").setup();
+        job.topic.send([sealed(&[0x1a, 0x7f])]);
+        assert_eq!(job.load().loaded_and_rejected(), (0, 1));
+        job.run(&["replay"]).succeeds();
+        assert_eq!((job.db.count("events"), job.db.count("events_rejects")), (0, 1));
+    }
+}

@@ -81,3 +81,13 @@ fn a_table_with_no_unique_index_on_the_match_columns_is_refused() {
     job.run(&["setup"]).exits(2).logs("CREATE UNIQUE INDEX ON public.events (\"id\")");
     job.run(&["replay"]).exits(2).logs("--force-reset-timestamp");
 }
+
+#[test]
+fn the_last_document_of_a_split_message_wins_where_only_the_database_can_compare_keys() {
+    let mut job = upserting(Job::new(), &["id"]);
+    job.set("kafka.input.split", true).create_table("id oid PRIMARY KEY, n int");
+    let documents: Vec<String> = (0..12).map(|n| format!(r#"{{"id":{},"n":{n}}}"#, n % 2)).collect();
+    job.topic.send([documents[..5].join("\n"), documents[5..].join("\n")]);
+    assert_eq!(job.load().rejected, 0);
+    assert_eq!(job.events("id, n"), ["0|10", "1|11"]);
+}
