@@ -32,7 +32,7 @@ SECTIONS = {
     "watched": "a load with its metrics scraped and its page open",
     "delay": "from produce to visible, at 10,000 messages a second",
     "tenfold": "rate and memory at ten times the messages",
-    "commands": "every other command, on a small and a large job",
+    "commands": "every other command, on jobs of three sizes",
     "kinesis": "a load from Kinesis against a bare GetRecords loop",
     "bridge": "xdrive's tables",
 }

@@ -1,4 +1,4 @@
-"""Every command but `load`, once each on a small and a large job with 1% bad messages."""
+"""Every command but `load`, once each on jobs of three sizes with 1% bad messages."""
 
 import time
 from collections.abc import Callable
@@ -14,6 +14,8 @@ from benchmark.report import Report
 from benchmark.workloads import BAD, START_UP
 
 SMALL = replace(START_UP, has_bad_messages=True)
+# Large enough for `stats` to sample.
+TENTH = replace(BAD, name="bad-tenth", messages=BAD.messages // 10)
 
 
 def timed(*arguments: str | Path) -> float:
@@ -90,7 +92,8 @@ def timings(job: Job, report: Report) -> dict[str, str]:
 
 
 def run(options: Options, report: Report) -> None:
-    jobs = [Job(options.dataset(it), target) for target in options.targets for it in (SMALL, BAD)]
+    sizes = [options.dataset(it) for it in (SMALL, TENTH, BAD)]
+    jobs = [Job(dataset, target) for target in options.targets for dataset in sizes]
     columns = [timings(job, report) for job in jobs]
     report.table(
         "Milliseconds for each command, by the messages in its job, of which 1% are bad.",
