@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 
-from benchmark import chart, machine
+from benchmark import chart, machine, topic
 from benchmark.options import Options, parse_options
 from benchmark.report import Report
 from benchmark.sections import tenfold
@@ -27,6 +27,7 @@ def run(options: Options) -> None:
     report = Report(options.results, options.seed)
     for line in (machine.hardware(), machine.broker(), *(it.version() for it in options.targets)):
         report.describe(line)
+    topic.warm_up_broker()
     for section in options.sections:
         started = time.monotonic()
         with report.guard(section):

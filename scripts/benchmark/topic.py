@@ -11,6 +11,8 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 DELIVERY_SECONDS = 120
+WARM_UP_PARTITIONS = 2
+WARM_UP_FETCHES = 20_000
 
 
 def brokers() -> str:
@@ -55,6 +57,19 @@ def fill_new_topic(
                 producer.poll(0.05)
     if undelivered := producer.flush(DELIVERY_SECONDS):
         raise SystemExit(f"error: {undelivered} messages did not reach {topic}")
+
+
+def warm_up_broker() -> None:
+    """Until its JVM has compiled the way of a fetch, a broker takes CPU from whoever runs first."""
+    with temporary_topic(WARM_UP_PARTITIONS) as topic:
+        producer = new_producer(linger_ms=0)
+        reading = {"fetch.wait.max.ms": 1, "group.id": topic, "enable.auto.commit": False}
+        consumer = Consumer({"bootstrap.servers": brokers(), **reading})
+        consumer.assign([TopicPartition(topic, it, 0) for it in range(WARM_UP_PARTITIONS)])
+        for index in range(WARM_UP_FETCHES):
+            producer.produce(topic, bytes(2000), partition=index % WARM_UP_PARTITIONS)
+            consumer.poll(1)
+        consumer.close()
 
 
 def await_leaders(topic: str, partitions: int) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import psycopg
 
+from benchmark import processes
 from benchmark.pool import keys, pool_of
 from benchmark.shapes.customers import CUSTOMERS
 from benchmark.targets.postgres import definitions, url
@@ -58,8 +59,7 @@ class Load:
         return int(self.loader.status_field(field)) * 1024 / 1e6
 
     def cpu_seconds(self) -> float:
-        user, system = self.loader.proc_file("stat").rpartition(") ")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return processes.cpu_seconds(int(self.loader.status_field("Pid")))
 
 
 @contextmanager

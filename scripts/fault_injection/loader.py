@@ -74,12 +74,10 @@ class Loader:
         yield
         self._running().send_signal(signal.SIGCONT)
 
-    def proc_file(self, name: str) -> str:
-        self.check()
-        return Path(f"/proc/{self.pid}/{name}").read_text()
-
     def status_field(self, name: str) -> str:
-        return str(re.findall(rf"^{name}:\s*(\w+)", self.proc_file("status"), re.MULTILINE)[0])
+        self.check()
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return str(re.findall(rf"^{name}:\s*(\w+)", status, re.MULTILINE)[0])
 
     def _handles_sigterm(self) -> bool:
         return bool(int(self.status_field("SigCgt"), 16) >> (signal.SIGTERM - 1) & 1)

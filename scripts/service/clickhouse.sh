@@ -10,7 +10,9 @@ clickhouse_start() {
     # It also puts the right Python on PATH.
     clickhouse_install
     port=$(claim_port "$1" http)
+    # Left alone, malloc gives each request's buffers back to the system, and a server does not.
     launch "$1" env TZ=UTC TMPDIR="$1" FRONT_PORT="$port" PYTHONPATH="$ROOT/scripts" \
+        MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_TOP_PAD_=67108864 \
         python -B -m clickhouse_front \
         --data "$1/data" --config "$ROOT/scripts/service/clickhouse.xml" --port "$port" "${@:2}"
     await_log_line "$1" "is ready for connections"

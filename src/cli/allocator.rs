@@ -7,7 +7,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// late adds to the peak. If it goes back at once, the next batch must fault it in again.
 #[allow(unsafe_code)]
 pub(crate) fn tune() {
-    const PURGE_DELAY_MILLIS: std::ffi::c_long = 500;
+    const PURGE_DELAY_MILLIS: std::ffi::c_long = 200;
     // SAFETY: it sets a number, before any other thread exists.
     unsafe { libmimalloc_sys::mi_option_set_default(libmimalloc_sys::mi_option_purge_delay, PURGE_DELAY_MILLIS) };
 }

@@ -131,8 +131,8 @@ pub(super) fn decode(
             }
         }
     }
-    // Rows can be far smaller than their messages.
-    rows.bytes.shrink_to_fit();
+    // Rows are smaller than their messages, and the allocator shrinks nothing by less than half.
+    rows.bytes = rows.bytes.clone();
     Decoded { chunk, rows, records }
 }
 

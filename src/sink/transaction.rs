@@ -30,6 +30,7 @@ pub struct Changes {
     pub steps: Vec<Step>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     pub rows: Vec<Bytes>,
     pub count: usize,

@@ -6,9 +6,10 @@ millisecond and read no table. The commit's own time would leave out the wait fo
 
 import time
 from bisect import bisect_left
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
-from statistics import quantiles
+from statistics import median, quantiles
 
 from benchmark import topic
 from benchmark.contenders import Contender, Job, Role, pathway
@@ -119,16 +120,20 @@ def run(options: Options, report: Report) -> None:
     if POSTGRES not in options.targets:
         return
     steady = Job(options.dataset(STEADY), POSTGRES)
-    percentiles = {}
+    runs: dict[Contender, list[tuple[float, float, float]]] = defaultdict(list)
     contenders = [it for it in options.contenders if it.reads_kafka and not it.obstacle(steady)]
     contenders += [QUICKER_PATHWAY] if pathway.PATHWAY in contenders else []
-    for contender in contenders:
+    for contender in contenders * options.runs:
         with topic.temporary_topic(STEADY.partitions) as name, report.attempt(contender, steady):
             found = delays(contender, replace(steady, live_topic=name))
             cuts = quantiles(found, n=100)
-            percentiles[contender] = cuts[49], cuts[98], max(found)
+            runs[contender].append((cuts[49], cuts[98], max(found)))
     POSTGRES.clear()
 
+    percentiles = {
+        contender: [median(figure) for figure in zip(*found, strict=True)]
+        for contender, found in runs.items()
+    }
     peers = [p99 for it, (_, p99, _) in percentiles.items() if it.role is Role.PEER]
     rows = []
     for contender, figures in percentiles.items():
@@ -139,7 +144,8 @@ def run(options: Options, report: Report) -> None:
             judged = f"{share:.2f}x", f"at most {MOST_SHARE_OF_PEER}x", verdict(is_met)
         rows.append((contender.name, *(f"{seconds * 1000:.1f}" for seconds in figures), *judged))
     report.table(
-        f"Milliseconds from produce to visible in PostgreSQL, at {RATE:,} messages a second.",
+        f"Milliseconds from produce to visible in PostgreSQL, at {RATE:,} messages a second. "
+        f"Each figure is the median of {options.runs} runs.",
         ("Contender", "Median", "p99", "Most", "Of the best peer's p99", "Target", "Verdict"),
         rows,
     )

@@ -22,13 +22,11 @@ pub(super) struct Relation {
     pub fingerprint: u64,
 }
 
-/// Changes whenever a column does, or the table's engine, keys, settings or views.
+/// Changes whenever a column does, or the table's engine, keys, constraints, settings or views.
 pub(super) fn fingerprint_sql(place: &Place) -> String {
     format!(
-        "SELECT cityHash64(groupArray((name, type, default_kind, default_expression)),
-            (SELECT groupArray((engine_full, dependencies_table)) FROM system.tables WHERE {})) FROM system.columns WHERE {}",
-        place.condition("name"),
-        place.condition("table")
+        "SELECT sum(cityHash64(create_table_query, dependencies_table)) FROM system.tables WHERE {}",
+        place.condition("name")
     )
 }
 

@@ -99,18 +99,20 @@ impl TableLoader {
         }))
     }
 
-    pub(super) fn body(&self, step: &Step) -> Body {
-        if let Some(pieces) = self.is_native.then(|| native::block(&self.targets, &step.rows, step.count)).flatten() {
+    pub(super) fn body(&self, Step { rows, count, .. }: Step) -> Body {
+        let may_leave_out = self.targets.iter().any(|target| target.default.is_none());
+        let kept = if may_leave_out || !self.is_native { rows.clone() } else { Vec::new() };
+        if let Some(pieces) = self.is_native.then(|| native::block(&self.targets, rows, count)).flatten() {
             return Body { format: "Native", pieces };
         }
         if !self.server.checks_row_types {
-            return Body { format: "RowBinaryWithDefaults", pieces: step.rows.clone() };
+            return Body { format: "RowBinaryWithDefaults", pieces: kept };
         }
         let mut heading = Vec::new();
         put_length(self.targets.len(), &mut heading);
         self.targets.iter().for_each(|target| put_bytes(&target.name, &mut heading));
         self.targets.iter().for_each(|target| put_bytes(&target.spelled, &mut heading));
-        Body { format: "RowBinaryWithNamesAndTypesAndDefaults", pieces: [&[heading.into()], &step.rows[..]].concat() }
+        Body { format: "RowBinaryWithNamesAndTypesAndDefaults", pieces: [&[heading.into()], &kept[..]].concat() }
     }
 
     pub(super) fn statement(&self, table: &Place, body: &Body) -> String {
@@ -180,7 +182,7 @@ impl Loader for TableLoader {
         // Each insert is a part on disk, which the server must merge with the others. It writes one
         // on a single thread, so a second writer keeps another core busy.
         Defaults {
-            batch: Size { messages: 400_000, bytes: 28 << 20 },
+            batch: Size { messages: 400_000, bytes: 40 << 20 },
             interval: Duration::from_secs(1),
             writers: self.writers,
         }

@@ -97,10 +97,10 @@ impl Stream {
     }
 
     fn set_aside(&mut self) {
-        const PIECE_BYTES: usize = 512 << 10;
+        const PIECE_BYTES: usize = 128 << 10;
         if self.bytes.len() >= PIECE_BYTES {
-            let next = Vec::with_capacity(self.bytes.len() + PIECE_BYTES / 4);
-            self.full.push(std::mem::replace(&mut self.bytes, next).into());
+            self.full.push(Bytes::copy_from_slice(&self.bytes));
+            self.bytes.clear();
         }
         self.parts.iter_mut().for_each(Self::set_aside);
     }
@@ -113,7 +113,9 @@ impl Stream {
 }
 
 /// `None` if a row leaves a value to its default, which this format cannot say.
-pub(super) fn block(targets: &[Target], rows: &[Bytes], count: usize) -> Option<Vec<Bytes>> {
+///
+/// Each piece of `rows` is freed once it is read, so that the batch is not in memory twice.
+pub(super) fn block(targets: &[Target], rows: Vec<Bytes>, count: usize) -> Option<Vec<Bytes>> {
     let mut streams: Vec<Stream> = targets.iter().map(|target| Stream::new(&target.kind)).collect();
     for piece in rows {
         let mut rest = &piece[..];

@@ -21,7 +21,7 @@ pub(super) struct ClickHouseWriter {
     connection: Connection,
     loader: Arc<TableLoader>,
     /// What `write` was given, for `commit` to send.
-    rows: Option<Body>,
+    rows: Option<Step>,
     keys: Vec<Vec<u8>>,
     /// The times of the keys that the last look-up found.
     seen: HashMap<Vec<u8>, Vec<i64>>,
@@ -144,18 +144,19 @@ impl Writer for ClickHouseWriter {
     }
 
     fn write(&mut self, changes: &Changes) -> Result<Written> {
-        self.rows = changes.steps.iter().find(|step| step.count > 0).map(|step| self.loader.body(step));
+        self.rows = changes.steps.iter().find(|step| step.count > 0).cloned();
         self.keys = keys::encode(&changes.keys, &self.seen);
         Ok(Written::Accepted { kept_out: 0 })
     }
 
     fn try_out(&mut self, changes: &Changes) -> Result<Written> {
-        let body = changes.steps.iter().find(|step: &&Step| step.count > 0).map(|step| self.loader.body(step));
+        let body = changes.steps.iter().find(|step| step.count > 0).map(|step| self.loader.body(step.clone()));
         body.map_or(Ok(Written::Accepted { kept_out: 0 }), |body| self.trial(&body))
     }
 
     fn commit(&mut self, ledger: Ledger<'_>) -> Result<()> {
         let (loader, rows, keys) = (self.loader.clone(), self.rows.take(), std::mem::take(&mut self.keys));
+        let rows = rows.map(|step| loader.body(step));
         let intent = Intent::of(&self.journal(), &ledger, &loader.mapping)?;
         let (token, mut overtaken) = (intent.token.clone(), std::mem::take(&mut self.overtaken));
         let outcome = loader.open_batches.in_turn(&token, &mut overtaken, || self.store(intent, rows, &keys, &ledger));

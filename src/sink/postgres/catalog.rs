@@ -70,10 +70,10 @@ pub(super) const FAMILY: &str = "WITH RECURSIVE family(member) AS (
 
 impl Relation {
     pub(super) fn describe(connection: &Connection, sql: &str, version: i32) -> Result<Self> {
+        // Each commit plans this anew. A change of default also writes the row in pg_attribute.
         let fingerprint_sql = format!(
             "SELECT concat(c.oid, ' ', c.xmin,
                 ARRAY(SELECT xmin::text FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
-                ARRAY(SELECT xmin::text FROM pg_attrdef WHERE adrelid = c.oid ORDER BY adnum),
                 ARRAY(SELECT xmin::text FROM pg_trigger WHERE tgrelid = c.oid ORDER BY tgname))
             FROM pg_class c WHERE c.oid = {}::regclass",
             quote_literal(sql)

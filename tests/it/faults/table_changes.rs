@@ -87,3 +87,15 @@ fn an_unlogged_table_or_partition_is_refused() {
         job.try_load().exits(2).logs("UNLOGGED");
     }
 }
+
+#[test]
+fn a_default_that_changes_under_a_load_applies_from_the_next_batch_on() {
+    let job = Job::with_table("id int, qty int DEFAULT 5");
+    let mut load = job.start(&["load"]);
+    for (id, change) in (0..).zip(["SET DEFAULT 6", "DROP DEFAULT", "SET DEFAULT 7", "SET DEFAULT 8"]) {
+        job.topic.send(ids(id..id + 1));
+        job.wait_for_rows(&mut load, id + 1);
+        job.db.execute(&format!("ALTER TABLE events ALTER qty {change}"));
+    }
+    assert_eq!(job.events("id, qty"), ["0|5", "1|6", "2|NULL", "3|7"]);
+}
