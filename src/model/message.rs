@@ -11,10 +11,10 @@ pub struct Header<'a> {
     pub value: Option<&'a [u8]>,
 }
 
-/// Messages that stay in the source's own buffers. Whatever a job does not ask for costs nothing.
 /// How the reason starts for a message that the source could not unpack. Its bytes are no document.
 pub const PACKED: &str = "still packed: ";
 
+/// Messages that stay in the source's own buffers. Whatever a job does not ask for costs nothing.
 pub trait Messages: Send + Sync {
     fn value(&self, index: usize) -> Option<&[u8]>;
     fn key(&self, index: usize) -> Option<&[u8]>;

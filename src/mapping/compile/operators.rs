@@ -4,7 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use sqlparser::ast::BinaryOperator as Sql;
 
-use super::secrets::keys_of;
+use super::secrets::{is_index, keys_of};
 use super::typed::common_type;
 use super::{Compiler, Typed};
 use crate::format::json::{Paths, Step};
@@ -101,12 +101,11 @@ impl Compiler<'_> {
 
     /// Keys of objects are noted by the scan; from the first index on, steps are taken afterwards.
     fn extended(&mut self, mut path: Path, step: Step) -> Path {
-        let may_be_index = |key: &String| key.trim_ascii().parse::<i64>().is_ok();
         path.keys += &keys_of(&step);
         path.is_secret = self.is_excluded(&path.keys);
         let keys = match &step {
             Step::Key(key) => std::slice::from_ref(key),
-            Step::Path(keys) if !keys.iter().any(may_be_index) => keys,
+            Step::Path(keys) if !keys.iter().any(|key| is_index(key)) => keys,
             _ => &[],
         };
         if keys.is_empty() || keys.len() + path.slots.len() > MAX_SCANNED_KEYS || !path.rest.is_empty() {

@@ -8,7 +8,7 @@ use crate::mapping::operators::{Operator, step_of};
 /// Stands for any index among a path's keys.
 const INDEX: &str = "\0";
 
-fn is_index(key: &str) -> bool {
+pub(super) fn is_index(key: &str) -> bool {
     key.trim_ascii().parse::<i64>().is_ok()
 }
 
