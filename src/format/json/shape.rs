@@ -28,10 +28,17 @@ struct Anchor {
     offset: u32,
 }
 
+/// The text before a value.
+struct Lead {
+    text: Box<[u8]>,
+    room: Room,
+    /// If the value was an array of objects, the shape of its first.
+    element: Option<Box<Shape>>,
+}
+
 #[derive(Default)]
 pub(super) struct Shape {
-    /// The text before each value.
-    leads: Vec<(Box<[u8]>, Room)>,
+    leads: Vec<Lead>,
     tail: Box<[u8]>,
     slots: Vec<(Slot, Anchor, Anchor)>,
     /// For the document in hand, where each lead and the tail start.
@@ -41,8 +48,11 @@ pub(super) struct Shape {
 impl Shape {
     pub(super) fn of(document: &[u8], leaves: &[Leaf], spans: &[Span]) -> Self {
         let starts: Vec<u32> = [0].into_iter().chain(leaves.iter().map(|leaf| leaf.span.end)).collect();
-        let lead =
-            |(leaf, start): (&Leaf, &u32)| (document[*start as usize..leaf.span.start as usize].into(), leaf.room);
+        let lead = |(Leaf { span, room }, start): (&Leaf, &u32)| Lead {
+            text: document[*start as usize..span.start as usize].into(),
+            room: *room,
+            element: Self::of_element(&document[span.start as usize..span.end as usize], room.depth).map(Box::new),
+        };
         let anchor = |at: u32| {
             let leaf = starts.partition_point(|start| *start <= at) - 1;
             Anchor { leaf, offset: at - starts[leaf] }
@@ -56,16 +66,47 @@ impl Shape {
         }
     }
 
+    fn of_element(array: &[u8], depth: u8) -> Option<Self> {
+        /// A mismatch has its text gone over once more for each array around it.
+        const DEEPEST_LEVEL: usize = 8;
+        (usize::from(depth) + DEEPEST_LEVEL > skip::MAX_DEPTH).then_some(())?;
+        let (_, start) = skip::token(array.strip_prefix(b"[")?, 0).filter(|(first, _)| *first == b'{')?;
+        let (element, mut leaves) = (&array[1 + start..], Vec::new());
+        let end = note_leaves(element, 0, depth - 1, &mut leaves)?;
+        (!leaves.is_empty()).then(|| Self::of(&element[..end], &leaves, &[]))
+    }
+
+    /// Where the text from `at` on ends that has this shape.
+    #[inline(always)]
+    fn end(&mut self, document: &[u8], mut at: usize) -> Option<usize> {
+        for (Lead { text, room, element }, next_start) in self.leads.iter_mut().zip(self.starts.iter_mut().skip(1)) {
+            at = after(text, document, at).filter(|at| !room.must_not_be_object || document.get(*at) != Some(&b'{'))?;
+            at = match element {
+                Some(element) if document.get(at) == Some(&b'[') => {
+                    element.array_end(document, at, room.depth.into())?
+                }
+                _ => skip::value(document, at, room.depth.into())?,
+            };
+            *next_start = at as u32;
+        }
+        after(&self.tail, document, at)
+    }
+
+    /// For an array whose elements should have this shape. From the first that has not, they are parsed.
+    #[inline(never)]
+    fn array_end(&mut self, document: &[u8], at: usize, depth: usize) -> Option<usize> {
+        let mut fits = true;
+        skip::list(document, at, b']', |at| {
+            let end = if fits { self.end(document, at) } else { None };
+            fits = end.is_some();
+            end.or_else(|| skip::value(document, at, depth - 1))
+        })
+    }
+
     /// Notes the values of `document` in `spans`, if it has this shape.
     #[inline(never)]
     pub(super) fn scan(&mut self, document: &[u8], spans: &mut [Span]) -> Option<()> {
-        let mut at = 0;
-        for ((lead, room), next_start) in self.leads.iter().zip(self.starts.iter_mut().skip(1)) {
-            at = after(lead, document, at).filter(|at| !room.must_not_be_object || document.get(*at) != Some(&b'{'))?;
-            at = skip::value(document, at, room.depth.into())?;
-            *next_start = at as u32;
-        }
-        if self.leads.is_empty() || after(&self.tail, document, at)? != document.len() {
+        if self.leads.is_empty() || self.end(document, 0)? != document.len() {
             return None;
         }
         let place = |anchor: &Anchor| self.starts[anchor.leaf] + anchor.offset;
@@ -74,6 +115,20 @@ impl Shape {
         }
         Some(())
     }
+}
+
+/// Adds the values in the object at `at`, which may have `depth` levels, and gives where it ends.
+fn note_leaves(text: &[u8], at: usize, depth: u8, leaves: &mut Vec<Leaf>) -> Option<usize> {
+    let depth = depth.checked_sub(1)?;
+    skip::object(text, at, |_, start| {
+        if text[start] == b'{' {
+            return note_leaves(text, start, depth, leaves);
+        }
+        let end = skip::value(text, start, depth.into())?;
+        let span = Span { start: start as u32, end: end as u32 };
+        leaves.push(Leaf { span, room: Room { depth, must_not_be_object: false } });
+        Some(end)
+    })
 }
 
 /// Where `lead` ends, if it is at `at`. The lengths that keys mostly have are compared without a call.

@@ -44,34 +44,55 @@ pub(super) fn string(bytes: &[u8], at: usize) -> Option<usize> {
     if bytes[mark] == b'"' { Some(mark + 1) } else { escaped_string(bytes, mark) }
 }
 
+/// From a mark on. Escapes follow no pattern, so it judges a window of them with few branches.
 #[inline(never)]
 fn escaped_string(bytes: &[u8], mut at: usize) -> Option<usize> {
+    /// An escape that starts within so many bytes ends within the window.
+    const STRIDE: u32 = 64 - 6;
+    const EVEN: u64 = 0x5555_5555_5555_5555;
     loop {
-        at = match *bytes.get(at..)? {
-            [b'\\', b'u', a, b, c, d, ..] => code_unit([a, b, c, d]).map(|_| at + 6)?,
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at + 2,
-            [b'"', ..] => return Some(at + 1),
-            [] | [b'\\' | ..0x20, ..] => return None,
-            _ => next_mark(bytes, at)?,
-        };
+        let (rest, mut padded) = (bytes.get(at..)?, [0; 64]);
+        let window = rest.first_chunk::<64>().unwrap_or_else(|| {
+            padded[..rest.len()].copy_from_slice(rest);
+            &padded
+        });
+        let equal = |byte| mask(window, |bytes| bytes.simd_eq(u8x16::splat(byte)));
+        let (backslashes, quotes) = (equal(b'\\'), equal(b'"'));
+        // Adding its first bit to a run of backslashes carries to the byte after it, which an odd run escapes.
+        let firsts = backslashes & !(backslashes << 1);
+        let after = |firsts: u64| backslashes.wrapping_add(firsts) & !backslashes;
+        let escaped = after(firsts & EVEN) & !EVEN | after(firsts & !EVEN) & EVEN;
+        let length = (quotes & !escaped).trailing_zeros().min(STRIDE);
+        let within = (1u64 << length) - 1;
+        let escaped = escaped & within << 1;
+        let units = escaped & equal(b'u');
+        let hex = mask(window, |bytes| between(bytes, b'0', b'9') | between(bytes | u8x16::splat(0x20), b'a', b'f'));
+        let letters = mask(window, |bytes| {
+            b"u\"/bfnrt".iter().fold(u8x16::splat(0), |any, letter| any | bytes.simd_eq(u8x16::splat(*letter)))
+        });
+        let controls = mask(window, |bytes| between(bytes, 0, 0x1f));
+        if controls & within | escaped & !letters | (units << 1 | units << 2 | units << 3 | units << 4) & !hex != 0 {
+            return None;
+        }
+        if length < STRIDE {
+            return Some(at + length as usize + 1);
+        }
+        // The next window must not start at a byte that is escaped.
+        at += (STRIDE + (backslashes << (64 - STRIDE)).leading_ones() % 2) as usize;
     }
 }
 
-/// The four digits of a `\u` escape.
+/// A bit for each byte that passes the test.
 #[inline(always)]
-pub(super) fn code_unit(digits: [u8; 4]) -> Option<u16> {
-    static VALUES: [i8; 256] = {
-        let (mut values, mut byte) = ([-1; 256], 0);
-        while byte < 128 {
-            if let Some(value) = (byte as u8 as char).to_digit(16) {
-                values[byte] = value as i8;
-            }
-            byte += 1;
-        }
-        values
-    };
-    // One digit that is none makes the whole negative.
-    u16::try_from(digits.iter().fold(0, |unit, digit| unit << 4 | i32::from(VALUES[usize::from(*digit)]))).ok()
+fn mask(window: &[u8; 64], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let quarters = window.as_chunks().0.iter().rev();
+    quarters.fold(0, |mask, quarter| mask << 16 | u64::from(test(u8x16::from_array(*quarter)).to_bitmask()))
+}
+
+#[inline(always)]
+fn between(bytes: u8x16, least: u8, most: u8) -> u8x16 {
+    let above = bytes - u8x16::splat(least);
+    above.min(u8x16::splat(most - least)).simd_eq(above)
 }
 
 /// At least one digit.
@@ -130,8 +151,9 @@ pub(super) fn object(bytes: &[u8], at: usize, mut member: impl FnMut(&[u8], usiz
     })
 }
 
+/// Calls `item` with the start of each, for the end of that.
 #[inline(always)]
-fn list(bytes: &[u8], at: usize, close: u8, mut item: impl FnMut(usize) -> Option<usize>) -> Option<usize> {
+pub(super) fn list(bytes: &[u8], at: usize, close: u8, mut item: impl FnMut(usize) -> Option<usize>) -> Option<usize> {
     let (first, mut at) = token(bytes, at + 1)?;
     if first == close {
         return Some(at + 1);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::skip::{code_unit, next_mark};
+use super::skip::next_mark;
 
 const NUL: &str = "a string holds \\u0000, which PostgreSQL cannot store";
 const HALF_PAIR: &str = "a string holds half of a surrogate pair";
@@ -16,6 +16,23 @@ static ESCAPED: [u8; 128] = {
     }
     table
 };
+
+/// The four digits of a `\u` escape.
+#[inline(always)]
+fn code_unit(digits: [u8; 4]) -> Option<u16> {
+    static VALUES: [i8; 256] = {
+        let (mut values, mut byte) = ([-1; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as i8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    // One digit that is none makes the whole negative.
+    u16::try_from(digits.iter().fold(0, |unit, digit| unit << 4 | i32::from(VALUES[usize::from(*digit)]))).ok()
+}
 
 #[inline(always)]
 fn unit_at(json: &str, at: usize) -> Option<u16> {

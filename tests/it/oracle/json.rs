@@ -65,3 +65,35 @@ fn repeated_keys_resolve_as_on_the_server() {
     }
     trial.run().all_compiled().has_shares(10, 0, 0);
 }
+
+/// The loader steps over the middle one of three members, and each message but the first may be damaged there.
+fn step_over(purpose: &str, value: impl Fn(&mut Dice) -> String) {
+    let (mut dice, mut trial) = (Dice::new(purpose), Trial::new(&PLAIN));
+    let messages = (0..scaled(1500)).map(|nth| {
+        let value = value(&mut dice);
+        message(&format!(r#""unread":{},"last":{nth}"#, if nth % 2 == 1 { dice.damaged(&value) } else { value }))
+    });
+    assert!(trial.add_guarded("jdata->>'last'", messages.collect()));
+    trial.run().all_compiled().has_shares(50, 5, 0);
+}
+
+#[test]
+fn arrays_of_like_objects_are_judged_as_on_the_server() {
+    let element = |dice: &mut Dice| {
+        if dice.one_in(12) {
+            return dice.pick(&["7", "{}", "[{}]", r#"{"n":1}"#, r#"{"n":1, "in":2}"#]).to_owned();
+        }
+        let leaf = &[r#"-?[1-9](\.5)?|true|"[a\]\},]{0,3}"|\[\]|\{\}"#];
+        let [a, b, c, d] = [(); 4].map(|()| dice.matching(leaf));
+        format!(r#"{{"n":{a}, "in":{{"x":{b},"none":{{}}}},"list":[{{"y":{c}}},{{"y":{d}}}]}}"#)
+    };
+    step_over("arrays", |dice| {
+        format!("[{}]", (0..=dice.below(4)).map(|_| element(dice)).collect::<Vec<_>>().join(","))
+    });
+}
+
+#[test]
+fn long_strings_of_escapes_are_judged_as_on_the_server() {
+    let text = &[r#""([a-c é]{1,9}|\\["\\/bfnrt]|(\\\\){1,5}|\\u(12eF|Ab19)){0,60}""#];
+    step_over("escapes", |dice| dice.matching(text));
+}

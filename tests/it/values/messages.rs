@@ -22,6 +22,16 @@ fn a_fault_in_a_string_rejects_the_message_only_if_the_string_is_read() {
 }
 
 #[test]
+fn the_limit_of_nesting_holds_within_an_array_of_like_objects() {
+    let job = Job::with_table("id int");
+    let nested = |levels: usize| "[".repeat(levels) + &"]".repeat(levels);
+    job.topic.send([1, 198, 199].map(|id| format!(r#"{{"id":{id},"lines":[{{"a":1}},{{"a":{}}}]}}"#, nested(id))));
+    job.load();
+    assert_eq!(job.events("id"), ["1", "198"]);
+    assert_eq!(job.rejects("reason ~ '200 levels'"), ["t"]);
+}
+
+#[test]
 fn null_and_empty_values_are_tombstones_and_the_offset_passes_them() {
     let job = Job::with_table("id int");
     let none = Message::default;
