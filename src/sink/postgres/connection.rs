@@ -1,13 +1,13 @@
-//! A connection for blocking callers. Statements are unnamed, so they leave nothing behind.
+//! A connection for blocking callers. No statement outlives its transaction, so a pooler can share it.
 
 use std::error::Error as StdError;
-use std::pin::pin;
 
 use bytes::{Bytes, BytesMut};
 use futures_util::SinkExt;
+use futures_util::future::join;
 use tokio::runtime::Runtime;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Row, SimpleQueryMessage};
+use tokio_postgres::{Client, Row, SimpleQueryMessage, Statement};
 
 use super::{connect, sqlstate};
 use crate::config::Database;
@@ -54,15 +54,33 @@ impl Connection {
 
 /// Sends encoded rows as a binary COPY, and gives the count that the table took.
 pub(super) async fn copy(client: &Client, statement: &str, rows: &[Bytes]) -> PgResult<u64> {
+    start_copy(client, client.prepare(statement).await?, rows).await?.await
+}
+
+/// Gives the rest of the work, behind which other statements can be queued.
+pub(super) async fn start_copy(
+    client: &Client,
+    statement: Statement,
+    rows: &[Bytes],
+) -> PgResult<impl Future<Output = PgResult<u64>> + use<>> {
     const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
     const TRAILER: &[u8] = b"\xff\xff";
-    let mut sink = pin!(client.copy_in(statement).await?);
+    let mut sink = Box::pin(client.copy_in(&statement).await?);
     sink.feed(Bytes::from_static(HEADER)).await?;
     for piece in rows {
         sink.feed(piece.clone()).await?;
     }
     sink.feed(Bytes::from_static(TRAILER)).await?;
-    sink.finish().await
+    Ok(async move { sink.as_mut().finish().await })
+}
+
+/// Sends `second` without waiting for the answer to `first`. If both fail, the first is the cause.
+pub(super) async fn pipelined<A, B>(
+    first: impl Future<Output = PgResult<A>>,
+    second: impl Future<Output = PgResult<B>>,
+) -> PgResult<(A, B)> {
+    let (first, second) = join(first, second).await;
+    Ok((first?, second?))
 }
 
 /// The first row of a simple query's answer.
