@@ -64,10 +64,8 @@ impl<'a> Run<'a> {
         status.note_stored(&found);
         self.ownership.refresh(job, sink, source, &found)?;
         // In this order, another copy's progress cannot seem to be past the end.
-        let (stored, mut extents) = (sink.progress()?, source.survey()?);
-        if !self.ownership.is_shared() {
-            self.ownership.check(&stored)?;
-        }
+        let stored = if self.ownership.is_shared() { sink.progress()? } else { found };
+        let mut extents = source.survey()?;
         for extent in &mut extents {
             if let Contents::Log(log) = &mut extent.contents {
                 log.diverged_at = self.diverged.get(&extent.partition).copied();

@@ -132,16 +132,20 @@ impl Books {
         let missing = self.missing(connection)?;
         let absence = |place: &Place| format!("table {place} does not exist; run `dgkafka setup`");
         Error::all_of(ErrorKind::Config, &missing.iter().map(absence).collect::<Vec<_>>())?;
+        let lacks = |rights: &str| match connection.rows::<[u8; 1]>(&format!("CHECK GRANT {rights}")) {
+            Err(error) if error.is_transient() => Err(error),
+            // Releases before 24.12 cannot be asked. They name the right when it is needed.
+            answer => Ok(answer.is_ok_and(|answer| answer == [[0]])),
+        };
+        let books = self.all();
+        let places = books.iter().map(|it| (it.place, it.rights)).chain([(&self.output, "INSERT")]);
+        let needed: Vec<String> = places.map(|(place, rights)| format!("{rights} ON {place}")).collect();
+        if !lacks(&needed.join(", "))? {
+            return Ok(());
+        }
         let mut grants = Vec::new();
-        for (place, rights) in self.all().iter().map(|it| (it.place, it.rights)).chain([(&self.output, "INSERT")]) {
-            match connection.rows::<[u8; 1]>(&format!("CHECK GRANT {rights} ON {place}")) {
-                Ok(answer) if answer == [[0]] => {
-                    grants.push(format!("GRANT {rights} ON {place} TO {};", identifier(user)))
-                }
-                Err(error) if error.is_transient() => return Err(error),
-                // Releases before 24.12 cannot be asked. They name the right when it is needed.
-                _ => {}
-            }
+        for rights in needed {
+            grants.extend(lacks(&rights)?.then(|| format!("GRANT {rights} TO {};", identifier(user))));
         }
         match grants.is_empty() {
             true => Ok(()),

@@ -181,8 +181,8 @@ impl Source for Kafka {
     }
 
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>> {
-        let has_end = assignments.iter().all(|assignment| assignment.until.is_some());
-        Ok(Box::new(KafkaReader::new(&settings::reader(&self.input, &self.group, readers, has_end), assignments)?))
+        let config = settings::reader(&self.input, &self.group, &assignments, readers);
+        Ok(Box::new(KafkaReader::new(&config, assignments)?))
     }
 
     fn sender(&self, topic: &str) -> Result<Box<dyn Sender>> {

@@ -136,8 +136,10 @@ impl Dealer {
         // So that many short runs do not all fill the first partition.
         let turn = std::process::id() as usize;
         let producer = Producer::new(cluster)?;
-        // Until it has heard of a broker, the client asks for its producer id only twice a second.
-        let _ = producer.client.client().fetch_metadata(Some(topic), Duration::from_millis(500));
+        // The client asks for its producer id twice a second, or on an answer from a broker that an earlier one named.
+        let _ = (0..2).try_for_each(|_| {
+            producer.client.client().fetch_metadata(Some(topic), Duration::from_millis(500)).map(drop)
+        });
         Ok(Self { producer, topic: topic.into(), partitions: partitions.max(1), turn })
     }
 }
