@@ -13,7 +13,7 @@ import psycopg
 
 from benchmark.contenders import Contender, Job, RunError
 from benchmark.measure import Measurement
-from benchmark.programs.clickhouse_http import StatementError
+from clickhouse_front.client import StatementError
 
 MEGABYTE = 1_000_000
 TARGET_HEADER = ("Measure", "Found", "Target", "Verdict")

@@ -3,15 +3,14 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import ProxyHandler, build_opener
 
+from clickhouse_front.client import post
 from fault_injection import servers
 from fault_injection.databases import Server
 from fault_injection.proxy import LOOPBACK
 from fault_injection.stage import HERE, Stage
 from fault_injection.tampering import ClickHouseTap
-from fault_injection.waiting import DEADLINE_SECONDS, RunError
+from fault_injection.waiting import DEADLINE_SECONDS
 
 BOOKS = """
 CREATE TABLE events_rejects (partition_id text, message_offset numeric, payload bytea);
@@ -46,11 +45,7 @@ class ClickHouseStage(Stage):
 
     def query(self, sql: str) -> bytes:
         url = f"http://{LOOPBACK}:{self.port()}/?date_time_output_format=iso"
-        try:
-            with build_opener(ProxyHandler({})).open(url, sql.encode(), DEADLINE_SECONDS) as reply:
-                return bytes(reply.read())
-        except HTTPError as error:
-            raise RunError(error.read().decode()) from error
+        return post(url, sql.encode(), DEADLINE_SECONDS)
 
     def port(self) -> int:
         return int((self._folder / "http.port").read_text() or 0)

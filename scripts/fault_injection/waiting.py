@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from clickhouse_front.client import StatementError
+
 DEADLINE_SECONDS = 120
 
 run_has_ended = threading.Event()
@@ -40,5 +42,5 @@ def run_to_exit(main: Callable[[], None]) -> None:
         signal.signal(ending, lambda number, _frame: sys.exit(128 + number))
     try:
         main()
-    except RunError as error:
+    except (RunError, StatementError) as error:
         sys.exit(f"error: {error}")

@@ -16,10 +16,10 @@ use std::process::ExitCode;
 use self::arguments::{Arguments, Command};
 use self::logging::LogFormat;
 use self::progress::Progress;
-use crate::command::{self, check, init, load, produce, setup};
+use crate::bridge;
+use crate::command::{self, check, init, load, produce, replay, setup};
 use crate::config::Job;
 use crate::model::{Error, ErrorKind, Result, printable, printable_json};
-use crate::{bridge, pipeline};
 
 pub fn main() -> ExitCode {
     allocator::tune();
@@ -104,19 +104,15 @@ fn run(command: Command, bar: indicatif::ProgressBar) -> Result<()> {
             ))
         }
         Command::Preview { config, limit, follow, json } => {
-            let (job, mut gathered) = (bridge::with_brokers(Job::read(&config)?)?, Vec::new());
+            let job = bridge::with_brokers(Job::read(&config)?)?;
             let text = if json { preview::lines } else { preview::as_table };
-            pipeline::preview(&job, (!follow).then_some(limit), |messages| {
-                if follow && !messages.is_empty() {
-                    return try_show(&text(&messages));
-                }
-                gathered.extend(messages);
-                Ok(true)
-            })?;
-            if follow { Ok(()) } else { show(&text(&gathered)) }
+            match follow {
+                true => command::preview::follow(&job, |messages| try_show(&text(messages))),
+                false => show(&text(&command::preview::run(&job, limit)?)),
+            }
         }
         Command::Replay { config } => {
-            let (counts, gone) = pipeline::replay(&Job::read(&config)?)?;
+            let (counts, gone) = replay::run(&Job::read(&config)?)?;
             show(&report::replay(&counts, gone))
         }
         Command::Produce { config, input, topic } => {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Words, file};
-use crate::model::{Identifier, Type};
+use crate::model::{Identifier, Metadata, Type};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MessageFormat {
@@ -50,8 +50,7 @@ impl MessageFormat {
             return Err(format!("lists the column {} twice", twice.name));
         }
         let is_from_shards = words == Words::KINESIS;
-        let is_metadata = |name: &str| ["_stream", "_shard", "_sequence", "_subsequence"].contains(&name);
-        if let Some(column) = columns.iter().find(|column| is_from_shards && is_metadata(&column.name)) {
+        if let Some(column) = columns.iter().find(|column| Metadata::is_named(&column.name, is_from_shards)) {
             return Err(reserved(&column.name));
         }
         let mut whole = |name: &str, type_name: &str, fits: fn(&Type) -> bool| match columns.as_slice() {
@@ -97,8 +96,7 @@ fn reserved(name: &str) -> String {
 
 fn column(written: &file::Column) -> Result<InputColumn, String> {
     let name = Identifier::parse(written.name.trim())?.name;
-    if ["_topic", "_partition", "_offset", "_key", "_timestamp", "_headers", "_error", "_raw"].contains(&name.as_str())
-    {
+    if Metadata::is_named(&name, false) || ["_error", "_raw"].contains(&name.as_str()) {
         return Err(reserved(&name));
     }
     let type_name = written.type_name.trim();

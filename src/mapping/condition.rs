@@ -10,10 +10,9 @@ use super::evaluate::Scope;
 use super::expr::Expr;
 use super::fault::Fault;
 use super::functions::Function;
-use super::metadata::Metadata;
 use super::operators::Operator;
 use crate::format::Content;
-use crate::model::{Environment, Message, Type, Value};
+use crate::model::{Environment, Message, Metadata, Type, Value};
 
 pub struct Condition {
     expr: Expr,

@@ -2,10 +2,9 @@
 
 use super::cast::Cast;
 use super::functions::Function;
-use super::metadata::Metadata;
 use super::operators::Operator;
 use crate::format::json::{Slot, Step};
-use crate::model::{Type, Value};
+use crate::model::{Metadata, Type, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Expr {

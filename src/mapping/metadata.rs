@@ -6,44 +6,10 @@ use serde_json::{Map, Value as Json};
 
 use super::fault::{Fault, Outcome};
 use crate::config::MessageFormat;
-use crate::model::{Message, Type, Value};
+use crate::model::{Message, Metadata, Type, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Metadata {
-    Topic,
-    Partition,
-    Offset,
-    Shard,
-    Sequence,
-    Subsequence,
-    Key,
-    /// `_key::bytea`, which takes any bytes as they are.
-    KeyBytes,
-    Timestamp,
-    Headers,
-}
-
-static OF_KAFKA: [(&str, Metadata, Type); 6] = [
-    ("_topic", Metadata::Topic, Type::Text),
-    ("_partition", Metadata::Partition, Type::Int4),
-    ("_offset", Metadata::Offset, Type::Int8),
-    ("_key", Metadata::Key, Type::Text),
-    ("_timestamp", Metadata::Timestamp, Type::Timestamptz(None)),
-    ("_headers", Metadata::Headers, Type::Jsonb),
-];
-
-/// A sequence number is text, since it has more digits than the loader's numbers.
-static OF_KINESIS: [(&str, Metadata, Type); 6] = [
-    ("_stream", Metadata::Topic, Type::Text),
-    ("_shard", Metadata::Shard, Type::Text),
-    ("_sequence", Metadata::Sequence, Type::Text),
-    ("_subsequence", Metadata::Subsequence, Type::Int4),
-    ("_key", Metadata::Key, Type::Text),
-    ("_timestamp", Metadata::Timestamp, Type::Timestamptz(None)),
-];
-
-pub(super) fn metadata_of(format: Option<&MessageFormat>) -> [(&'static str, Metadata, Type); 6] {
-    if format.is_some_and(|format| format.is_from_shards) { OF_KINESIS.clone() } else { OF_KAFKA.clone() }
+pub(super) fn metadata_of(format: Option<&MessageFormat>) -> impl Iterator<Item = (&'static str, Metadata, Type)> {
+    Metadata::all(format.is_some_and(|format| format.is_from_shards)).iter().cloned()
 }
 
 impl Metadata {

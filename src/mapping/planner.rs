@@ -141,8 +141,7 @@ impl Planner<'_> {
         }
         let (table, shared) = (self.table, self.compiler.context.environment);
         self.compiler.context.environment = table.columns[columns[0]].environment.as_ref().unwrap_or(shared);
-        let remainder = self.inputs.remainder(&mapping.sql, &mut self.compiler);
-        self.compiler.check_detours()?;
+        let remainder = self.inputs.remainder(&mapping.sql, &mut self.compiler)?;
         if let [index] = columns[..]
             && let Some(typed) = self.compiler.single(&mapping.sql, self.table.columns[index].type_id)
         {

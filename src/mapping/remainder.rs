@@ -43,7 +43,8 @@ impl Inputs {
         }
     }
 
-    pub(super) fn remainder(&mut self, sql: &str, compiler: &mut Compiler<'_>) -> Remainder {
+    /// Fails if `sql` looks for an excluded field where that is taken out.
+    pub(super) fn remainder(&mut self, sql: &str, compiler: &mut Compiler<'_>) -> Result<Remainder, &'static str> {
         let mut reads_secret = false;
         let sql = parse::select_list(sql).map_or(sql.to_owned(), |mut items| {
             let _ = items.visit(&mut Extractor {
@@ -54,6 +55,7 @@ impl Inputs {
             });
             parse::print(&items)
         });
+        compiler.check_detours()?;
         let candidates = compiler
             .names
             .iter()
@@ -61,7 +63,7 @@ impl Inputs {
             .chain(self.named.iter().map(|(name, value)| (name, value)));
         let inputs = candidates
             .filter(|(name, _)| sql.to_lowercase().contains(&name.to_lowercase()) && parse::mentions(&sql, name));
-        Remainder { inputs: inputs.map(|(name, value)| (name.clone(), value.clone())).collect(), sql, reads_secret }
+        Ok(Remainder { inputs: inputs.map(|(name, value)| (name.clone(), value.clone())).collect(), sql, reads_secret })
     }
 }
 

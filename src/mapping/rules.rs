@@ -9,8 +9,7 @@ use crate::model::{Identifier, Origin, Type, Value};
 impl Planner<'_> {
     /// Gives the aside that holds the rule's condition.
     pub(super) fn add_rule(&mut self, rule: &Rule) -> Result<usize, String> {
-        let mut fallback = self.inputs.remainder(&rule.sql, &mut self.compiler);
-        self.compiler.check_detours()?;
+        let mut fallback = self.inputs.remainder(&rule.sql, &mut self.compiler)?;
         let compiled = self.compiler.single(&rule.sql, 0).filter(|typed| typed.ty == Type::Bool);
         if compiled.is_none() && !self.compiler.context.environment.runs_sql {
             return Err(NOT_COMPILED.into());

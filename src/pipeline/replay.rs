@@ -25,12 +25,6 @@ use crate::source::{self, Assignment};
 
 /// What became of the rejects, and how many name messages that the source no longer has.
 pub fn replay(job: &Job) -> Result<(Counts, u64)> {
-    if !job.output.shaping.match_columns.is_empty() {
-        return Err(Error::config(
-            "an upsert job cannot replay its rejects, since an old message could overwrite a newer one; \
-            run `dgkafka load --force-reset-timestamp TIME` with the message_time of the first reject",
-        ));
-    }
     let (status, started) = (Status::default(), sink::open(job)?.clock()?);
     let has_refused = AtomicBool::new(false);
     for _ in 0..MAX_RESTARTS {

@@ -3,16 +3,12 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
-from urllib.request import ProxyHandler, build_opener
+
+from clickhouse_front import client
 
 DATABASE = "bench"
 TIMEOUT_SECONDS = 300
-
-
-class StatementError(Exception):
-    pass
 
 
 def server_url() -> str:
@@ -25,13 +21,7 @@ def request_target(statement: str, database: str = DATABASE) -> str:
 
 
 def post(statement: str, data: bytes = b"", database: str = DATABASE) -> bytes:
-    url = server_url() + request_target(statement, database)
-    direct = build_opener(ProxyHandler({}))
-    try:
-        with direct.open(url, data, TIMEOUT_SECONDS) as reply:
-            return bytes(reply.read())
-    except HTTPError as error:
-        raise StatementError(f"{statement[:200]}: {error.read().decode()}") from None
+    return client.post(server_url() + request_target(statement, database), data, TIMEOUT_SECONDS)
 
 
 def last_insert(query: Callable[[str], bytes], table: str) -> float:

@@ -6,9 +6,8 @@ use crate::mapping::cast::Cast;
 use crate::mapping::expr::{Expr, Path};
 use crate::mapping::fault::Context;
 use crate::mapping::functions::Function;
-use crate::mapping::metadata::Metadata;
 use crate::mapping::operators::Operator;
-use crate::model::{Type, Value};
+use crate::model::{Metadata, Type, Value};
 
 #[derive(Clone, Debug)]
 pub(in crate::mapping) struct Typed {

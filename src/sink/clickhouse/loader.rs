@@ -100,19 +100,18 @@ impl TableLoader {
     }
 
     pub(super) fn body(&self, Step { rows, count, .. }: Step) -> Body {
-        let may_leave_out = self.targets.iter().any(|target| target.default.is_none());
-        let kept = if may_leave_out || !self.is_native { rows.clone() } else { Vec::new() };
-        if let Some(pieces) = self.is_native.then(|| native::block(&self.targets, rows, count)).flatten() {
-            return Body { format: "Native", pieces };
-        }
+        let rows = match if self.is_native { native::block(&self.targets, rows, count) } else { Err(rows) } {
+            Ok(pieces) => return Body { format: "Native", pieces },
+            Err(rows) => rows,
+        };
         if !self.server.checks_row_types {
-            return Body { format: "RowBinaryWithDefaults", pieces: kept };
+            return Body { format: "RowBinaryWithDefaults", pieces: rows };
         }
         let mut heading = Vec::new();
         put_length(self.targets.len(), &mut heading);
         self.targets.iter().for_each(|target| put_bytes(&target.name, &mut heading));
         self.targets.iter().for_each(|target| put_bytes(&target.spelled, &mut heading));
-        Body { format: "RowBinaryWithNamesAndTypesAndDefaults", pieces: [&[heading.into()], &kept[..]].concat() }
+        Body { format: "RowBinaryWithNamesAndTypesAndDefaults", pieces: [&[heading.into()], &rows[..]].concat() }
     }
 
     pub(super) fn statement(&self, table: &Place, body: &Body) -> String {

@@ -112,16 +112,21 @@ impl Stream {
     }
 }
 
-/// `None` if a row leaves a value to its default, which this format cannot say.
+/// Gives the rows back if one leaves a value to its default, which this format cannot say.
 ///
-/// Each piece of `rows` is freed once it is read, so that the batch is not in memory twice.
-pub(super) fn block(targets: &[Target], rows: Vec<Bytes>, count: usize) -> Option<Vec<Bytes>> {
+/// Where none can, each piece is freed once it is read, so that the batch is not in memory twice.
+pub(super) fn block(targets: &[Target], rows: Vec<Bytes>, count: usize) -> Result<Vec<Bytes>, Vec<Bytes>> {
+    let kept = targets.iter().any(|target| target.default.is_none()).then(|| rows.clone());
     let mut streams: Vec<Stream> = targets.iter().map(|target| Stream::new(&target.kind)).collect();
     for piece in rows {
         let mut rest = &piece[..];
         while !rest.is_empty() {
             for stream in &mut streams {
-                (take(1, &mut rest)[0] == 0).then_some(())?;
+                if take(1, &mut rest)[0] != 0
+                    && let Some(rows) = kept
+                {
+                    return Err(rows);
+                }
                 stream.take(&mut rest);
             }
         }
@@ -136,5 +141,5 @@ pub(super) fn block(targets: &[Target], rows: Vec<Bytes>, count: usize) -> Optio
         pieces.push(std::mem::take(&mut heading).into());
         stream.finish(&mut pieces);
     }
-    Some(pieces)
+    Ok(pieces)
 }

@@ -163,6 +163,37 @@ fn a_reject_of_an_unsettled_batch_is_not_lost_to_a_table_that_now_takes_it() {
 }
 
 #[test]
+fn a_reject_of_an_unsettled_replay_is_not_lost_to_a_table_that_now_takes_it() {
+    let mut job = job_with("id Int8");
+    job.topic.send(ids(500..501).chain(ids(50_000..50_001)));
+    job.load();
+    let widen = |job: &Job, ty: &str| job.db.execute(&format!("ALTER TABLE events MODIFY COLUMN id {ty}"));
+    widen(&job, "Int16");
+    let (direct, proxy) = (job.db.url(), Proxy::before_database(&mut job));
+    proxy.lay_trap(REJECTS_INSERT, Mishap::Hold);
+    job.start(&["replay"]).wait_until("its rows are in", || proxy.is_sprung());
+    widen(&job, "Int32");
+    job.set("dgkafka.url", direct).run(&["replay"]).exits(4).logs("had 1 reject(s)");
+    for ty in ["Int16", "Int32"] {
+        widen(&job, ty);
+        job.run(&["replay"]).succeeds();
+    }
+    assert_eq!(job.events("id"), ["500", "50000"]);
+}
+
+#[test]
+fn a_reject_that_only_a_repeat_had_is_not_lost_to_a_table_that_now_takes_it() {
+    let mut job = job_with("id Int32");
+    job.topic.send(ids(0..3).chain(ids(500..501)));
+    job.leave_unsettled(Mishap::Hold);
+    job.db.execute("ALTER TABLE events MODIFY COLUMN id Int8");
+    job.leave_unsettled_at(REJECTS_INSERT, Mishap::Hold);
+    job.db.execute("ALTER TABLE events MODIFY COLUMN id Int32");
+    job.try_load().exits(4).logs("had 1 reject(s)");
+    assert_eq!(job.events("id"), ["0", "1", "2"]);
+}
+
+#[test]
 fn two_writers_batches_that_are_unsettled_together_are_each_settled_once() {
     for mishap in [Mishap::Hold, Mishap::SwallowReply] {
         let mut job = Target::ClickHouse.job(2);

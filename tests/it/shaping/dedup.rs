@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use crate::harness::{Database, Job, Message, Topic};
+use crate::harness::{Database, Job, Message, Mishap, Proxy, Topic};
 
 const HOUR: i64 = 3_600_000;
 
@@ -101,4 +101,16 @@ fn a_reset_into_an_emptied_table_fills_it_again() {
     assert_eq!(reset(), 0);
     job.db.execute("TRUNCATE events");
     assert_eq!(reset(), 1);
+}
+
+#[test]
+fn a_reset_into_an_emptied_table_that_is_killed_after_its_claim_still_fills_it() {
+    let mut job = job(1, "key int");
+    job.topic.send([at(0, 0, r#"{"key":1}"#)]);
+    job.load();
+    job.db.execute("TRUNCATE events");
+    let (direct, proxy) = (job.db.url(), Proxy::before_database(&mut job));
+    proxy.lay_trap("COMMIT\0", Mishap::SwallowReply);
+    job.start(&["load", "--force-reset-earliest"]).wait_until("it has claimed", || proxy.has_swallowed_a_reply());
+    assert_eq!(job.set("dgkafka.url", direct).load().loaded, 1);
 }
