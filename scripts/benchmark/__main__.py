@@ -13,14 +13,14 @@ from benchmark.workloads import WORKLOADS
 
 
 def generate(options: Options) -> None:
-    datasets = [options.dataset(workload) for workload in options.chosen(WORKLOADS)]
-    for dataset in datasets if "loads" in options.sections else ():
+    workloads = options.chosen(WORKLOADS) if "loads" in options.sections else []
+    datasets = [options.dataset(workload) for workload in workloads]
+    datasets += [tenfold.large_dataset(options)] if "tenfold" in options.sections else []
+    for dataset in datasets:
         print(f"{dataset.workload.name} is in {dataset.topic}")
         for target in options.targets:
             target.clear()
             target.floor_files(dataset)
-    if "tenfold" in options.sections:
-        print(f"tenfold is in {tenfold.large_dataset(options).topic}")
 
 
 def run(options: Options) -> None:

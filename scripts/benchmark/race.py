@@ -34,6 +34,10 @@ class Result:
         """CPU time for one message."""
         return median(run.cpu_seconds[stage] / run.messages for run in self.runs) * 1e9
 
+    def share(self, stage: str) -> float:
+        """Of the CPU time of all stages."""
+        return self.nanoseconds(stage) / sum(map(self.nanoseconds, self.runs[0].cpu_seconds))
+
 
 Results = dict[Contender, Result]
 

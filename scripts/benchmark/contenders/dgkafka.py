@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from benchmark import stream, topic
@@ -73,4 +74,7 @@ def prepare(job: Job, output: str = "", mappings: Mapping[str, str] = {}) -> Com
 
 DGKAFKA = Contender(
     "dgkafka", Role.OURS, prepare, describe=lambda: run_command("--version").splitlines()[0]
+)
+ONE_WRITER = Contender(
+    "dgkafka-1-writer", Role.OURS, partial(prepare, output="[kafka.commit]\nwriters = 1\n")
 )

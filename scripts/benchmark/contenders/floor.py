@@ -1,5 +1,6 @@
 """The floor: the database's own bulk load of ready-made rows, over two connections."""
 
+import sys
 from pathlib import Path
 
 from benchmark.contenders import Commands, Contender, Job, Role
@@ -32,3 +33,12 @@ def prepare(job: Job) -> Commands:
 
 
 FLOOR = Contender("floor", Role.FLOOR, prepare, reads_kafka=False)
+
+
+def prepare_relay(job: Job) -> Commands:
+    arguments = job.topic, job.workload.partitions, job.workload.messages, job.dataset.seed
+    return [[sys.executable, "-m", "benchmark.programs.bare_relay", *map(str, arguments)]]
+
+
+# For the delay, which has the broker's part in it too.
+LIVE_FLOOR = Contender("bare-relay", Role.FLOOR, prepare_relay)

@@ -13,7 +13,8 @@ from statistics import median, quantiles
 
 from benchmark import topic
 from benchmark.contenders import Contender, Job, Role, pathway
-from benchmark.contenders.dgkafka import DGKAFKA
+from benchmark.contenders.dgkafka import DGKAFKA, ONE_WRITER
+from benchmark.contenders.floor import FLOOR, LIVE_FLOOR
 from benchmark.loader import Loader, running
 from benchmark.measure import START_SECONDS, verify
 from benchmark.options import Options
@@ -123,6 +124,8 @@ def run(options: Options, report: Report) -> None:
     runs: dict[Contender, list[tuple[float, float, float]]] = defaultdict(list)
     contenders = [it for it in options.contenders if it.reads_kafka and not it.obstacle(steady)]
     contenders += [QUICKER_PATHWAY] if pathway.PATHWAY in contenders else []
+    contenders += [ONE_WRITER] if DGKAFKA in contenders else []
+    contenders += [LIVE_FLOOR] if FLOOR in options.contenders else []
     for contender in contenders * options.runs:
         with topic.temporary_topic(STEADY.partitions) as name, report.attempt(contender, steady):
             found = delays(contender, replace(steady, live_topic=name))
@@ -138,10 +141,11 @@ def run(options: Options, report: Report) -> None:
     rows = []
     for contender, figures in percentiles.items():
         judged = "", "", ""
-        if contender is DGKAFKA and peers:
+        if contender.role is not Role.PEER and peers:
             share = figures[1] / min(peers)
             is_met = share <= MOST_SHARE_OF_PEER
-            judged = f"{share:.2f}x", f"at most {MOST_SHARE_OF_PEER}x", verdict(is_met)
+            target = f"at most {MOST_SHARE_OF_PEER}x", verdict(is_met)
+            judged = f"{share:.2f}x", *(target if contender is DGKAFKA else ("", ""))
         rows.append((contender.name, *(f"{seconds * 1000:.1f}" for seconds in figures), *judged))
     report.table(
         f"Milliseconds from produce to visible in PostgreSQL, at {RATE:,} messages a second. "

@@ -35,6 +35,7 @@ def run(options: Options, report: Report) -> None:
             (
                 *("Workload", "Messages", "Bytes", "dgkafka", "Peak MB", "Floor", "Fastest peer"),
                 *("Of floor", "Times peer", "Target", "Verdict"),
+                *(f"CPU: {stage}" for stage in STAGES),
             ),
             [summary(job, results) for job, results in races if results],
         )
@@ -82,6 +83,7 @@ def summary(job: Job, results: Results) -> tuple[str, ...]:
         f"{ours.rate / floor.rate:.0%}" if ours and floor else "",
         f"{ours.rate / peer.rate:.2f}x" if ours and peer else "",
         *(judge(job, ours.rate, floor.rate, peer.rate) if ours and floor and peer else ("", "")),
+        *(f"{ours.share(stage):.0%}" if ours else "" for stage in STAGES),
     )
 
 
