@@ -9,6 +9,9 @@ use crate::mapping::Verdicts;
 use crate::model::{Chunk, Error, ErrorKind, Question, Result, Type, Value};
 use crate::sink::{Answer, Oracle};
 
+/// Less is decoded sooner than another thread wakes.
+const LEAST_SHARED_BYTES: usize = 32 << 10;
+
 type Answerer = Box<dyn FnMut(&Question) -> Answer>;
 
 pub(super) struct RowMaker<'a> {
@@ -40,7 +43,10 @@ impl<'a> RowMaker<'a> {
             }
             part
         };
-        let mut parts: Vec<Decoded> = chunks.par_drain(..).map(|chunk| decode(chunk, &Verdicts::new())).collect();
+        let is_little = chunks.iter().map(|chunk| chunk.size.bytes).sum::<usize>() < LEAST_SHARED_BYTES;
+        let per_thread = if is_little { chunks.len() } else { 1 };
+        let mut parts: Vec<Decoded> =
+            chunks.par_drain(..).with_min_len(per_thread).map(|chunk| decode(chunk, &Verdicts::new())).collect();
         for part in &mut parts {
             let mut verdicts = Verdicts::new();
             while !part.rows.rule_questions.is_empty() {

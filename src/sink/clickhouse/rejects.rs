@@ -129,8 +129,10 @@ pub(super) fn places(
     connection.rows(&sql).map(Vec::into)
 }
 
+/// As one string, since the server goes over a list in the query itself many times.
 fn at_places<'a>(places: impl Iterator<Item = &'a RejectPlace>) -> String {
-    format!("id IN ({})", list(places.map(|place| literal(place))))
+    let array = format!("[{}]", list(places.map(|place| literal(place))));
+    format!("id IN CAST({}, 'Array(UUID)')", literal(&array))
 }
 
 /// `page` has the places of each document under the first of them.

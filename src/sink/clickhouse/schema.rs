@@ -132,20 +132,20 @@ impl Books {
         let missing = self.missing(connection)?;
         let absence = |place: &Place| format!("table {place} does not exist; run `dgkafka setup`");
         Error::all_of(ErrorKind::Config, &missing.iter().map(absence).collect::<Vec<_>>())?;
-        let lacks = |rights: &str| match connection.rows::<[u8; 1]>(&format!("CHECK GRANT {rights}")) {
+        let has = |rights: &str| match connection.rows::<[u8; 1]>(&format!("CHECK GRANT {rights}")) {
             Err(error) if error.is_transient() => Err(error),
             // Releases before 24.12 cannot be asked. They name the right when it is needed.
-            answer => Ok(answer.is_ok_and(|answer| answer == [[0]])),
+            answer => Ok(answer.ok().map(|answer| answer != [[0]])),
         };
         let books = self.all();
         let places = books.iter().map(|it| (it.place, it.rights)).chain([(&self.output, "INSERT")]);
         let needed: Vec<String> = places.map(|(place, rights)| format!("{rights} ON {place}")).collect();
-        if !lacks(&needed.join(", "))? {
+        if has(&needed.join(", "))? == Some(true) {
             return Ok(());
         }
         let mut grants = Vec::new();
         for rights in needed {
-            grants.extend(lacks(&rights)?.then(|| format!("GRANT {rights} TO {};", identifier(user))));
+            grants.extend((has(&rights)? == Some(false)).then(|| format!("GRANT {rights} TO {};", identifier(user))));
         }
         match grants.is_empty() {
             true => Ok(()),

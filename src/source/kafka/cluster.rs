@@ -181,7 +181,9 @@ impl Source for Kafka {
     }
 
     fn reader(&self, assignments: Vec<Assignment>, readers: usize) -> Result<Box<dyn Reader>> {
-        let config = settings::reader(&self.input, &self.group, &assignments, readers);
+        let count_brokers =
+            || Some(self.client.fetch_metadata(Some(self.input.topics.first()?), GRACE).ok()?.brokers().len());
+        let config = settings::reader(&self.input, &self.group, &assignments, readers, count_brokers);
         Ok(Box::new(KafkaReader::new(&config, assignments)?))
     }
 

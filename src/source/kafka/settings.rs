@@ -67,20 +67,28 @@ pub(super) fn consumer(input: &Cluster, group: &str, defaults: &[(&str, &str)]) 
     config
 }
 
-/// A fetch can overshoot the queue's limits by its whole size, unpacked. But a broker looks into each of
-/// the reader's partitions for every fetch, which with many costs it more than sending a small one.
-fn fetch_bytes(partitions: usize, readers: usize) -> usize {
+/// A fetch can overshoot the queue's limits by its whole size, unpacked, and each broker has one in flight.
+/// But a broker looks into each partition that a fetch names, which with many costs more than sending a small one.
+fn fetch_bytes(partitions: usize, readers: usize, count_brokers: impl FnOnce() -> Option<usize>) -> usize {
     const PARTITIONS_PER_MIB: usize = 32;
     const MIB_OF_ALL_READERS: usize = 8;
-    (partitions / PARTITIONS_PER_MIB).min(MIB_OF_ALL_READERS / readers.max(2)).max(1) << 20
+    let wanted = (partitions / PARTITIONS_PER_MIB).min(MIB_OF_ALL_READERS / readers.max(2));
+    let shared = (wanted > 1).then(count_brokers).flatten().and_then(|brokers| wanted.checked_div(brokers));
+    shared.unwrap_or(1).max(1) << 20
 }
 
-pub(super) fn reader(input: &Cluster, group: &str, share: &[Assignment], readers: usize) -> ClientConfig {
+pub(super) fn reader(
+    input: &Cluster,
+    group: &str,
+    share: &[Assignment],
+    readers: usize,
+    count_brokers: impl FnOnce() -> Option<usize>,
+) -> ClientConfig {
     let has_end = share.iter().all(|assignment| assignment.until.is_some());
     let defaults = [
         ("queued.min.messages", &*(PREFETCH_MESSAGES / readers).clamp(1, PREFETCH_MESSAGES / 8).to_string()),
         ("queued.max.messages.kbytes", &(PREFETCH_KILOBYTES / readers).max(1).to_string()),
-        ("fetch.max.bytes", &fetch_bytes(share.len(), readers).to_string()),
+        ("fetch.max.bytes", &fetch_bytes(share.len(), readers, count_brokers).to_string()),
         // Too large a message must arrive to be rejected, or it would block its partition.
         ("receive.message.max.bytes", "1000000000"),
         // The default of a second would cap a partition's rate at one queue a second.

@@ -1,7 +1,7 @@
 //! What cannot be loaded exactly once is refused before any row is, with the remedy.
 
 use super::{job_after, job_with};
-use crate::harness::{Job, Target, ids, unique_name};
+use crate::harness::{Job, Mishap, Proxy, Target, ids, unique_name};
 
 #[track_caller]
 fn assert_refused(job: &Job, words: &[&str]) {
@@ -166,4 +166,14 @@ fn a_views_key_on_a_column_that_is_drawn_by_chance_is_refused() {
         &format!("{view} id FROM events"),
     ]);
     assert_refused(&sharded, &["sharding key", "copies"]);
+}
+
+/// The embedded engine has one user, so the proxy answers in its place.
+#[test]
+fn a_right_that_the_user_lacks_is_named_with_its_grant() {
+    const DENIAL: &str = "HTTP/1.1 200 OK\r\nContent-Length: 4\r\nConnection: close\r\n\r\n[0]\n";
+    let mut job = job_with("id Int32");
+    let proxy = Proxy::before_database(&mut job);
+    ["CHECK GRANT", "CHECK GRANT INSERT"].into_iter().for_each(|words| proxy.lay_trap(words, Mishap::Answer(DENIAL)));
+    job.try_load().exits(4).logs("GRANT INSERT ON").logs("events_rejects TO").never_shows("GRANT SELECT");
 }
