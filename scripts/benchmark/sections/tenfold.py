@@ -38,12 +38,13 @@ def compare(small: Job, large: Job, runs: int, report: Report) -> list[tuple[str
         once = Result(contender, before[contender].runs + after[contender].runs)
         peaks = [typical_megabytes(it) for it in (once, tenfold[contender])]
         rate, memory = tenfold[contender].rate / once.rate, peaks[1] / peaks[0]
+        is_met = rate >= 1 - TOLERANCE and memory <= 1 + TOLERANCE
         rows.append(
             (
                 *(small.target.title, contender.name),
                 *(thousands(once.rate), thousands(tenfold[contender].rate), f"{rate:.2f}x"),
                 *(f"{peaks[0]:.0f}", f"{peaks[1]:.0f}", f"{memory:.2f}x"),
-                verdict(rate >= 1 - TOLERANCE and memory <= 1 + TOLERANCE),
+                verdict(is_met) if contender is DGKAFKA else "",
             )
         )
     return rows
