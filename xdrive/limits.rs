@@ -50,7 +50,7 @@ pub(super) struct Permit {
 impl Quota {
     pub(super) fn take(&self, amount: usize) -> Answer<Permit> {
         let grown = |used: usize| Some(used + amount).filter(|total| *total <= self.most);
-        match self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown) {
+        match self.used.try_update(Ordering::Relaxed, Ordering::Relaxed, grown) {
             Ok(_) => Ok(Permit { used: self.used.clone(), amount }),
             Err(_) => {
                 Err(Fault::limit(format!("xdrive is at its limit of {} {}; try again later", self.most, self.what)))

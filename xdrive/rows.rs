@@ -1,5 +1,6 @@
 //! A message as a row of the read tables. No row is sent that the database could not read.
 
+use std::fmt::NumBuffer;
 use std::ops::Range;
 
 use super::fault::{Answer, Fault};
@@ -124,7 +125,7 @@ impl<'a> RowSender<'a> {
                 (Column::Topic, _) => wire.add_cell(Some(&message.partition.topic)),
                 (Column::Partition, _) => wire.add_cell(Some(&message.partition.id)),
                 (Column::Offset, _) => {
-                    wire.add_cell(Some(itoa::Buffer::new().format(message.offset().as_i64().unwrap_or(0))))
+                    wire.add_cell(Some(message.offset().as_i64().unwrap_or(0).format_into(&mut NumBuffer::new())))
                 }
                 (Column::Timestamp, _) => {
                     wire.add_cell(message.timestamp().map(|it| Value::Timestamptz(it).to_string()))

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from benchmark.contenders import SCRIPTS, Contender
 from benchmark.contenders.dgkafka import DGKAFKA
@@ -43,9 +43,6 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
-Choice = TypeVar("Choice", bound=Named)
-
-
 @dataclass(frozen=True)
 class Options:
     only: frozenset[str]
@@ -56,7 +53,7 @@ class Options:
     chart: Path | None
     only_generates: bool
 
-    def chosen(self, choices: Iterable[Choice]) -> list[Choice]:
+    def chosen[Choice: Named](self, choices: Iterable[Choice]) -> list[Choice]:
         """Those that --only names, or all if it names none of them."""
         every = list(choices)
         return [choice for choice in every if choice.name in self.only] or every

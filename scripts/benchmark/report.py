@@ -38,9 +38,8 @@ def thousands(rate: float) -> str:
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * width for width in widths]
-    return "\n".join(
-        "| " + " | ".join(map(str.ljust, cells, widths)) + " |" for cells in (header, rule, *rows)
-    )
+    padded = (map(str.ljust, cells, widths, strict=True) for cells in (header, rule, *rows))
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)
 
 
 class Report:

@@ -23,7 +23,7 @@ class ServerError(Exception):
     """Its text is the engine's: "Code: 60. DB::Exception: … (UNKNOWN_TABLE)"."""
 
     @classmethod
-    def of(cls, code: int, name: str, message: str) -> "ServerError":
+    def of(cls, code: int, name: str, message: str) -> ServerError:
         return cls(f"Code: {code}. DB::Exception: {message}. ({name})")
 
     @property

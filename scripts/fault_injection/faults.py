@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from random import Random
-from typing import Generic, TypeVar
 
 from fault_injection.loader import Loader
 from fault_injection.stage import Stage
@@ -12,11 +11,9 @@ from fault_injection.waiting import pause, wait_for
 
 SESSION_SECONDS = 3
 
-S = TypeVar("S", bound=Stage)
-
 
 @dataclass(frozen=True)
-class Strike(Generic[S]):
+class Strike[S: Stage]:
     stage: S
     random: Random
     # The loader that it is aimed at, if its kind aims at one.

@@ -51,7 +51,7 @@ class Loader:
     def terminate(self) -> None:
         self._end(signal.SIGTERM, 0)
 
-    def successor(self) -> "Loader":
+    def successor(self) -> Loader:
         """Starts another process of the same job, with the same log."""
         loader = Loader(self._job, self.log, self._environment)
         loader.start()

@@ -24,6 +24,14 @@ require() {
     ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
+# require_version COMMAND LEAST is for the tools of which Debian's packages are too old.
+require_version() {
+    local found
+    found=$("$1" --version 2>/dev/null | grep -oP '(^v| )\K[0-9]+(\.[0-9]+)*' | sed -n 1p) || true
+    printf '%s\n' "$2" "${found:-0}" | sort --version-sort --check=quiet ||
+        fail "put $1 $2 or later first on PATH; found ${found:-none}"
+}
+
 # conda_package NAME VERSION ALTERNATIVE prints the folder that holds conda-forge's build.
 conda_package() {
     local prefix client
@@ -66,7 +74,7 @@ use_promtool() {
 maven_jars() {
     local download
     [[ ! -d $3 ]] || return 0
-    require mvn:maven
+    require_version mvn 3.10
     say "Downloading $1"
     mkdir -p "$CACHE_DIR"
     download=$(mktemp -d "$3.XXXXXX")
@@ -109,14 +117,16 @@ use_release_binary() {
 # use_python_environment NAME PIP_ARGUMENT... puts first on PATH a Python environment that holds
 # scripts/requirements/NAME.txt.
 use_python_environment() {
-    local environment requirements=$ROOT/scripts/requirements wanted
+    local environment requirements=$ROOT/scripts/requirements wanted version
+    version=$(<"$ROOT/.python-version")
     environment=$(realpath -m "$CACHE_DIR/python-$1")
     # One list may include another, and an environment does not survive a move.
-    wanted=$(echo "$environment" && cd "$requirements" && sed -n 's/^-r //p' "$1.txt" | xargs cat "$1.txt")
+    wanted=$(echo "$environment $version" && cd "$requirements" && sed -n 's/^-r //p' "$1.txt" | xargs cat "$1.txt")
     if [[ ! -x $environment/bin/python || $(cat "$environment/installed" 2>&1) != "$wanted" ]]; then
-        python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
         say "Installing the Python packages for $1"
-        python3 -m venv --clear "$environment"
+        # In the project's folder, a version manager finds .python-version too.
+        (cd "$ROOT" && "python$version" -m venv --clear "$environment") ||
+            fail "put python$version, with its venv module, on PATH"
         "$environment/bin/python" -m pip install --quiet --disable-pip-version-check \
             --requirement "$requirements/$1.txt" "${@:2}" >&2
         echo "$wanted" >"$environment/installed"

@@ -8,12 +8,7 @@ KAFKA_JAVA=(java -Xmx512m -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv
     -cp "$KAFKA_JARS/*")
 
 kafka_install() {
-    local major
-    major=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p') || true
-    if ((${major:-0} < 17)); then
-        ! have java || fail "Kafka needs Java 17 or newer first on PATH; found Java $major"
-        install_packages default-jre-headless
-    fi
+    require_version java 25
     maven_jars "Apache Kafka" "$KAFKA_POM" "$KAFKA_JARS"
 }
 

@@ -5,9 +5,8 @@ KINESALITE_VERSION=3.3.3
 KINESALITE_HOME=$CACHE_DIR/kinesalite-$KINESALITE_VERSION
 
 kinesis_install() {
-    require node:nodejs
+    require_version node 26
     [[ ! -f $KINESALITE_HOME/installed ]] || return 0
-    require npm:npm
     say "Installing kinesalite $KINESALITE_VERSION from npm"
     mkdir -p "$KINESALITE_HOME"
     # Its only install script builds the store on disk, which is not used.

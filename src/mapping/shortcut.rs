@@ -81,7 +81,7 @@ impl Shortcut {
             (Origin::Cell(index), _) => content.cells.get(*index)?,
             (Origin::Json(slots), Kind::Text(_) | Kind::Time { .. }) => {
                 let quoted = content.json.get(slots)?;
-                let text = quoted.strip_prefix('"')?.strip_suffix('"')?;
+                let text = quoted.strip_circumfix('"', '"')?;
                 if content.json.has_escapes {
                     scratch.clear();
                     json::unescape_into(quoted, scratch).ok()?;

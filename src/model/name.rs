@@ -39,7 +39,7 @@ impl Identifier {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let quoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let quoted = text.strip_circumfix('"', '"');
         if quoted.unwrap_or(text).replace("\"\"", "").contains(['"', '\0']) {
             return Err(format!("{text} has a stray quote or NUL"));
         }

@@ -3,13 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
+use bnum::cast::CastFrom;
+use bnum::n;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Kinesis allows sequence numbers of this many digits.
 const MAX_DIGITS: usize = 129;
 const INDEX_DIGITS: usize = 6;
 
-type Number = bnum::BUint<7>;
+type Number = bnum::Uint<56>;
 
 /// A Kafka offset, or a Kinesis sequence number with an index among that record's messages.
 ///
@@ -21,7 +23,7 @@ pub struct Offset {
 }
 
 impl Offset {
-    pub const ZERO: Self = Self { number: Number::ZERO, index: 0 };
+    pub const ZERO: Self = Self { number: n!(0), index: 0 };
     /// Past every message. It is never stored.
     pub const MAX: Self = Self { number: Number::MAX, index: 0 };
     pub const MAX_INDEX: u32 = 10u32.pow(INDEX_DIGITS as u32) - 1;
@@ -41,13 +43,13 @@ impl Offset {
 
     /// Past every message that has this number.
     pub fn next_number(self) -> Self {
-        Self { number: self.number.saturating_add(Number::ONE), index: 0 }
+        Self { number: self.number.saturating_add(n!(1)), index: 0 }
     }
 
     /// The offset of the message that this one is the position after.
     pub fn previous(self) -> Self {
         match self.index {
-            0 => Self { number: self.number.saturating_sub(Number::ONE), index: 0 },
+            0 => Self { number: self.number.saturating_sub(n!(1)), index: 0 },
             index => self.with_index(index - 1),
         }
     }
@@ -56,7 +58,7 @@ impl Offset {
 impl From<i64> for Offset {
     #[inline]
     fn from(number: i64) -> Self {
-        Self { number: Number::from_digit(number.max(0) as u64), index: 0 }
+        Self { number: Number::cast_from(number.max(0) as u64), index: 0 }
     }
 }
 

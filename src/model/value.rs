@@ -14,7 +14,7 @@ pub const POSTGRES_EPOCH_DAYS: i64 = 10_957;
 pub const POSTGRES_EPOCH_MICROS: i64 = POSTGRES_EPOCH_DAYS * MICROS_PER_DAY;
 
 /// Holds any integer of 256 bits, signed or not.
-pub type Wide = bnum::BInt<5>;
+pub type Wide = bnum::Int<40>;
 
 /// Dates count days, and timestamps microseconds, from 1970. They stay within the years 1 to 9999.
 #[derive(Clone, Debug, PartialEq)]

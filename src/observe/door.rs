@@ -21,6 +21,6 @@ pub(super) fn may_see_data(client: IpAddr, host: &str) -> bool {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,
     };
-    let address = name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name);
+    let address = name.strip_circumfix('[', ']').unwrap_or(name);
     is_loopback(client) && (name.eq_ignore_ascii_case("localhost") || address.parse().is_ok_and(is_loopback))
 }

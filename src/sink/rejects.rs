@@ -33,7 +33,7 @@ impl<'a> Kept<'a> {
 
 /// Reads back `Kept::headers`.
 pub(super) fn paired(headers: Vec<Option<Vec<u8>>>) -> Vec<(Vec<u8>, Option<Vec<u8>>)> {
-    headers.chunks_exact(2).map(|pair| (pair[0].clone().unwrap_or_default(), pair[1].clone())).collect()
+    headers.as_chunks().0.iter().map(|[name, value]| (name.clone().unwrap_or_default(), value.clone())).collect()
 }
 
 impl StoredReject {

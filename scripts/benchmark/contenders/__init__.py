@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +18,7 @@ SCRIPTS = Path(__file__).resolve().parents[2]
 Commands = list[list[str]]
 
 
-class Role(str, Enum):
+class Role(StrEnum):
     OURS = "dgkafka"
     FLOOR = "floor"
     PEER = "peer"

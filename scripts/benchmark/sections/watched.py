@@ -35,7 +35,7 @@ def is_answered(path: str) -> bool:
         connection.request("GET", path)
         reply = connection.getresponse()
         return bool(reply.read()) and reply.status == 200
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return False
     finally:
         connection.close()

@@ -89,7 +89,7 @@ fn array_elements(text: &str, ty: &Type) -> Result<Vec<Option<String>>, Fault> {
         let hint = if text.starts_with('[') { "; to load a JSON array, map it with -> and no cast" } else { "" };
         return Err(Fault::invalid(format!("malformed array literal for type {ty}{hint}")));
     }
-    let inside = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    let inside = text.strip_circumfix('{', '}');
     let inside = inside.filter(|inside| !inside.contains('\\')).ok_or(Fault::Unsure)?;
     if trimmed(inside).is_empty() {
         return Ok(Vec::new());
@@ -99,7 +99,7 @@ fn array_elements(text: &str, ty: &Type) -> Result<Vec<Option<String>>, Fault> {
         in_quotes ^= letter == '"';
         letter == ',' && !in_quotes
     });
-    let element = |item: &str| match item.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    let element = |item: &str| match item.strip_circumfix('"', '"') {
         Some(quoted) if !quoted.contains('"') => Ok(Some(quoted.to_owned())),
         _ if item.is_empty() || item.contains(['"', '{', '}']) => Err(Fault::Unsure),
         _ => Ok((!item.eq_ignore_ascii_case("null")).then(|| item.to_owned())),

@@ -29,6 +29,6 @@ pub(super) fn parse(text: &str, scale: u32, is_exact: bool, ty: &Type) -> Outcom
     let padded = format!("0{kept:0<width$}", width = length.max(0) as usize);
     let size = padded.parse::<Wide>().map_err(|_| Fault::range(text, ty))? + Wide::from(length >= 0 && dropped >= "5");
     let units = if number.starts_with('-') { -size } else { size };
-    let as_bytes = |_| Value::Bytes(units.to_bits().digits().iter().flat_map(|word| word.to_le_bytes()).collect());
+    let as_bytes = |_| Value::Bytes(units.to_le_bytes().to_vec().into());
     Ok(i64::try_from(units).map_or_else(as_bytes, Value::Int))
 }

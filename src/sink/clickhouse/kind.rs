@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use bnum::n;
 use foldhash::HashMap;
 
 use super::sql::{call, list, take_name};
@@ -56,9 +57,9 @@ fn whole(name: &str) -> Option<Kind> {
     let is_signed = !name.starts_with('U');
     let bits: u32 =
         name.trim_start_matches('U').strip_prefix("Int")?.parse().ok().filter(|it| (8..=256).contains(it))?;
-    let end = Wide::ONE << (bits - u32::from(is_signed));
+    let end = Wide::pow(n!(2), bits - u32::from(is_signed));
     let ty = if bits - u32::from(is_signed) < 64 { Type::Int8 } else { Type::Wide { scale: 0, is_exact: true } };
-    Some(integer(bits as usize / 8, if is_signed { -end } else { Wide::ZERO }, end - Wide::ONE, ty))
+    Some(integer(bits as usize / 8, if is_signed { -end } else { n!(0) }, end - n!(1), ty))
 }
 
 fn decimal(precision: u32, scale: u32) -> Option<Kind> {
@@ -67,7 +68,7 @@ fn decimal(precision: u32, scale: u32) -> Option<Kind> {
         32 => Type::Wide { scale, is_exact: (precision, scale) == ANY_NUMBER },
         _ => Type::Numeric(Some((precision as i32, scale as i32))),
     };
-    let most = Wide::TEN.pow(precision) - Wide::ONE;
+    let most = Wide::pow(n!(10), precision) - n!(1);
     Some(integer(width, -most, most, ty))
 }
 
@@ -80,7 +81,7 @@ impl Kind {
         let zone = |at: usize| arguments.get(at).map(|zone| take_name(zone).0);
         let inner = |spelled: &str| Self::parse(spelled).map(Box::new);
         Some(match (name.as_str(), arguments.as_slice()) {
-            ("Bool", []) => integer(1, Wide::ZERO, Wide::ONE, Type::Bool),
+            ("Bool", []) => integer(1, n!(0), n!(1), Type::Bool),
             ("Float32", []) => Self::Float(4),
             ("Float64", []) => Self::Float(8),
             ("Decimal", [precision, scale]) => decimal(precision.parse().ok()?, scale.parse().ok()?)?,
