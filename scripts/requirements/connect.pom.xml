@@ -30,7 +30,8 @@
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
-      <version>2.0.20</version>
+      <!-- It must match the slf4j-api that Kafka brings. -->
+      <version>1.7.36</version>
     </dependency>
   </dependencies>
 </project>
